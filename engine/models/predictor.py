@@ -19,6 +19,7 @@ from lesionlens.engine.models.folding import folded
 from lesionlens.engine.models.network import Network
 from lesionlens.engine.models.prediction import Patches
 from lesionlens.engine.models.views import ViewMaker
+from lesionlens.engine.models.winograd import with_winograd
 
 _T = TypeVar("_T")
 _Pass: TypeAlias = Callable[[Tensor], Tensor]
@@ -45,10 +46,10 @@ class Predictor:
         self.novelty = weights.novelty
         self._example = torch.from_numpy(self.novelty.mean_patch).float()[None]
         self._views = ViewMaker(model.card.views, recipe.size_px)
-        self._on_cpu = _AllViews(self._views, folded(weights.network, self._example))
+        self._plain = _AllViews(self._views, folded(weights.network, self._example))
         self._lock = threading.Lock()
-        self._on_device = self._on_cpu
-        self._pass: _Pass = self._on_cpu.forward
+        self._on_device = self._plain
+        self._pass: _Pass = self._plain.forward
         self._guarded(self._start)
 
     @property
@@ -75,9 +76,11 @@ class Predictor:
         return np.asarray(self._views(torch.tensor(patch)[None])[0], dtype=np.float32)
 
     def _start(self) -> None:
-        is_cpu = self._device == _CPU
-        self._on_device = self._on_cpu if is_cpu else copy.deepcopy(self._on_cpu).to(self._device)
         example = self._example.to(self._device)
+        if self._device == _CPU:
+            self._on_device = with_winograd(self._plain, example)
+        else:
+            self._on_device = copy.deepcopy(self._plain).to(self._device)
         if self._device.type == "cuda":
             self._pass = _replayed(self._on_device, example)
         else:
