@@ -33,7 +33,6 @@ def outline_work(
 
 def _import(progress: Progress) -> None:
     importlib.import_module(_OUTLINER)
-    importlib.import_module("contourpy")  # it draws the outline
 
 
 class Outlining(QObject):

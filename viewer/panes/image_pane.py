@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
-from PySide6.QtGui import QHelpEvent, QPainter
+from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from lesionlens.engine.imaging.levels import Levels
@@ -16,8 +16,9 @@ from lesionlens.viewer.panes.layouts import View
 from lesionlens.viewer.panes.legend import Legend
 from lesionlens.viewer.panes.navigation import Viewpoint
 from lesionlens.viewer.panes.pane import Drag, Pane, Press
+from lesionlens.viewer.panes.picture import Coat, Picture, placement
 from lesionlens.viewer.panes.projection import Viewport
-from lesionlens.viewer.panes.shading import Palette, draw_section, shade
+from lesionlens.viewer.panes.shading import Palette, shade
 from lesionlens.viewer.panes.stage import Stage
 
 _Move: TypeAlias = Callable[[Viewpoint], None]
@@ -33,22 +34,35 @@ class ImagePane(Pane):
         stage.display.levels_changed.connect(self._follow_levels)
         stage.display.opacity_changed.connect(self._follow_opacity)
 
-    def clear(self, painter: QPainter, layer: Layer | None) -> None:
-        is_light = layer and layer.is_pet
-        painter.fillRect(self.rect(), Qt.GlobalColor.white if is_light else Qt.GlobalColor.black)
-        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, self.stage.display.smooth)
+    def paintEvent(self, event: QPaintEvent) -> None:
         self.tips, self._levels_drawn = [], {}
+        super().paintEvent(event)
 
     def levels(self, layer: Layer) -> Levels:
         """The window to draw a layer with. The pane is painted again when it changes."""
         levels = self._levels_drawn[layer] = self.stage.levels(layer)
         return levels
 
-    def draw_image(
-        self, painter: QPainter, section: Volume, viewport: Viewport, levels: Levels, of: Palette
-    ) -> None:
-        image = self.cached((section, levels, of), lambda: shade(section.data[0], levels, of))
-        draw_section(painter, image, section, viewport)
+    def coat(
+        self, section: Volume, viewport: Viewport, levels: Levels, of: Palette, opacity: float = 1
+    ) -> Coat:
+        colouring = (section, levels, of)
+        image = self.cached(colouring, lambda: shade(section.data[0], levels, of))
+        return self.cached(
+            (colouring, viewport, opacity),
+            lambda: Coat(image, placement(section.grid, viewport), opacity),
+        )
+
+    def draw_picture(self, painter: QPainter, layer: Layer | None, *coats: Coat | None) -> None:
+        """Covers the whole pane."""
+        picture = Picture(
+            (self.width(), self.height()),
+            Qt.GlobalColor.white if layer and layer.is_pet else Qt.GlobalColor.black,
+            tuple(filter(None, coats)),
+            self.stage.display.smooth,
+        )
+        ratio = self.devicePixelRatioF()
+        self.cached((picture, ratio), lambda: picture.flattened(ratio)).draw(painter)
 
     def draw_badge(self, legend: Legend, warnings: list[str], *, row: int) -> None:
         self.tips.append((legend.badge(warnings, row=row), "\n".join(warnings)))

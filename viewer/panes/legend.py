@@ -28,7 +28,7 @@ class Legend:
         self._lettering = Lettering(painter, light=light)
         self._ink = theme.BACKGROUND if light else theme.TEXT
         self._halo = QColor(255, 255, 255, 200) if light else QColor(0, 0, 0, 220)
-        self._metrics = painter.fontMetrics()
+        self._metrics = self._lettering.metrics
         self._line, self._ascent = self._metrics.height(), self._metrics.ascent()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
 

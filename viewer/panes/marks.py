@@ -2,21 +2,19 @@
 
 import itertools
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF
 
-from lesionlens.engine.imaging.geometry import Floats, Grid, Point
-from lesionlens.engine.imaging.volume import Mask
+from lesionlens.engine.imaging.geometry import Floats, Point
 from lesionlens.engine.lesions.findings import Ruler, Sphere
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.viewer import theme
 from lesionlens.viewer.panes.lettering import Lettering
-from lesionlens.viewer.panes.projection import Plane, Viewport
-from lesionlens.viewer.panes.sections import boundaries, cut_mask
-from lesionlens.viewer.panes.shading import placement
+from lesionlens.viewer.panes.outlines import Outline
+from lesionlens.viewer.panes.picture import placement
+from lesionlens.viewer.panes.projection import Viewport
 
 _RING_MM = 5.0
 _CURSOR_GAP_MM = 7.0
@@ -25,25 +23,6 @@ _MOST_SKIRTED_MM = 60
 """Arms around a region larger than this would no longer point at anything."""
 _RULER = "#F0E442"
 _SPHERE = "#009E73"
-
-
-@dataclass(frozen=True)
-class Outline:
-    """A mask's edge in one plane, in the (column, row) of `grid`, so that zooming can reuse it."""
-
-    path: QPainterPath
-    grid: Grid
-
-
-def outline_of(mask: Mask, plane: Plane) -> Outline | None:
-    section = cut_mask(mask, plane)
-    if section is None:
-        return None
-    path = QPainterPath()
-    for line in boundaries(section):
-        path.addPolygon(polygon(line))
-        path.closeSubpath()
-    return Outline(path, section.grid)
 
 
 def polygon(points: Floats) -> QPolygonF:

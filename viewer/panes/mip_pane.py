@@ -58,14 +58,15 @@ class MipPane(ImagePane):
 
     def draw(self, painter: QPainter) -> None:
         stage, state, layer, viewport = self.stage, self.stage.state, self.layer, self.viewport
-        self.clear(painter, layer)
         if layer is None or viewport is None:
+            self.draw_picture(painter, layer)
             Legend(painter, self.size()).message(
                 "Loading…" if layer else stage.shelf.why_absent(self.view.source)
             )
             return
         image = self._projections[self.angle].image
-        self.draw_image(painter, image, viewport, self.levels(layer), layer.palette)
+        coat = self.coat(image, viewport, self.levels(layer), layer.palette)
+        self.draw_picture(painter, layer, coat)
         if stage.display.outlines:
             marks = Marks(painter, viewport, math.inf, light=True)
             for lesion in state.findings.lesions:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeAlias, TypeVar, cast
+from weakref import WeakValueDictionary
 
 from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import (
@@ -53,6 +54,14 @@ class Press:
     modifiers: Qt.KeyboardModifier
 
 
+@dataclass(frozen=True, eq=False)
+class _Kept:
+    value: object
+
+
+_on_screen = WeakValueDictionary[Hashable, _Kept]()
+
+
 class Pane(QWidget):
     """Subclasses draw, and say what a click, a drag and the wheel do."""
 
@@ -70,8 +79,7 @@ class Pane(QWidget):
         self._drag: Drag | None = None
         self._take_back: Callable[[], None] | None = None
         self._wheel = 0
-        self._last_frame: dict[Hashable, object] = {}
-        self._this_frame: dict[Hashable, object] = {}
+        self._kept: list[_Kept] = []
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         # The menu opens when the right button is released without a drag, on every platform.
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
@@ -117,16 +125,16 @@ class Pane(QWidget):
         return self.pictures.menu()
 
     def cached(self, key: Hashable, make: Callable[[], _T]) -> _T:
-        """What `make` gave for this key, if the last frame needed it too. Nothing else is kept."""
-        if key not in self._this_frame:
-            self._this_frame[key] = self._last_frame[key] if key in self._last_frame else make()
-        return cast(_T, self._this_frame[key])
+        """What `make` gave for this key, if any pane's last frame needed it too."""
+        kept = _on_screen.get(key) or _on_screen.setdefault(key, _Kept(make()))
+        self._kept.append(kept)
+        return cast(_T, kept.value)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        self._last_frame, self._this_frame = self._this_frame, {}
+        outdated = len(self._kept)
         with QPainter(self) as painter:
             self.draw(painter)
-        self._last_frame = {}
+        del self._kept[:outdated]
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.pointed_at.emit(self)

@@ -98,11 +98,20 @@ class Viewport:
     mm_per_px: float
     size_px: tuple[int, int]
 
+    @cached_property
+    def px_per_mm(self) -> Floats:
+        """(3, 2): takes a step through the patient to one on the screen."""
+        return self.plane.facing.axes.T / self.mm_per_px
+
+    @cached_property
+    def _origin_px(self) -> Floats:
+        width, height = self.size_px
+        origin_px: Floats = (width / 2, height / 2) - self.centre_mm @ self.px_per_mm
+        return origin_px
+
     def to_screen(self, positions_mm: ArrayLike) -> Floats:
         """(..., 3) positions as (..., 2) pixels, x first, seen straight along the normal."""
-        offset_mm = np.asarray(positions_mm, dtype=np.float64) - self.centre_mm
-        offset_px: Floats = offset_mm @ self.plane.facing.axes.T / self.mm_per_px
-        return offset_px + np.array(self.size_px, dtype=np.float64) / 2
+        return np.asarray(positions_mm, dtype=np.float64) @ self.px_per_mm + self._origin_px
 
     def to_patient(self, x_px: float, y_px: float) -> Point:
         offset_mm = ((x_px, y_px) - np.array(self.size_px) / 2) * self.mm_per_px

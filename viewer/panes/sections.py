@@ -20,8 +20,6 @@ _MOST_DRIFT = 0.02
 """In slices, from one edge of the image to the other: below it, a plane runs along the voxels."""
 _OUTLINE_SAMPLES = 3
 """How finely an oblique outline is sampled: this often for each voxel of depth that it crosses."""
-_BEVEL = 0.1
-"""In voxels: how much of each corner an outline cuts off."""
 _NUDGE = 1e-5
 """As in `Mask.resampled`: a plane on a voxel's face always goes the same way."""
 
@@ -165,14 +163,20 @@ def cut_volume(volume: Volume, plane: Plane) -> Volume | None:
     cut = lines.pierce(plane)
     if cut is None:
         return None
-    last = len(data) - 1
-    places = np.clip(cut.places, 0, last)
-    outside = np.abs(cut.places - places) > 0.5
+    # Picking from a flat array is several times quicker than by three indices.
+    _, height, width = volume.grid.shape
+    along, down, across = ((height * width, width, 1)[axis] for axis in lines.order)
+    flat, last = volume.data.ravel(), len(data) - 1
+    places = cut.places.clip(0, last)
     before = np.floor(places)
-    share, near = places - before, before.astype(np.intp)
-    values = data[near, cut.rows, cut.columns]
-    values += share * (data[np.minimum(near + 1, last), cut.rows, cut.columns] - values)
-    values[outside] = np.nan
+    near = before.astype(np.intp)
+    near *= along
+    near += cut.rows * down
+    near += cut.columns * across
+    values = flat.take(near)
+    # In the last layer the next one has no weight, so what is read for it does not matter.
+    values += (places - before) * (flat.take(near + along, mode="clip") - values)
+    values[np.abs(cut.places - places) > 0.5] = np.nan
     return replace(volume, data=values[None], grid=cut.grid)
 
 
@@ -188,25 +192,3 @@ def cut_mask(mask: Mask, plane: Plane) -> Mask | None:
         within = np.clip(nearest, 0, len(data) - 1)
         section = Mask((data[within, cut.rows, cut.columns] & (within == nearest))[None], cut.grid)
     return None if section is None or section.is_empty else section.trimmed()
-
-
-def boundaries(section: Mask) -> list[Floats]:
-    """Closed (n, 2) lines of (column, row) along the faces of the voxels, holes included."""
-    from contourpy import LineType, contour_generator  # not needed for the first image
-
-    # Each voxel is sampled just inside both its faces, so that the contour passes along them.
-    inside = np.pad(section.data[0], 1).repeat(2, axis=0).repeat(2, axis=1)
-    reach = 0.5 - _BEVEL
-    rows, columns = (
-        np.add.outer(np.arange(-1, size + 1), (-reach, reach)).ravel()
-        for size in section.grid.shape[1:]
-    )
-    lines = contour_generator(columns, rows, inside, line_type=LineType.Separate).lines(0.5)
-    return [_corners(np.asarray(line, dtype=np.float64)) for line in lines]
-
-
-def _corners(line: Floats) -> Floats:
-    """The points of a line that do not lie within a straight run along a row or a column."""
-    keep = np.ones(len(line), dtype=bool)
-    keep[1:-1] = (np.abs(line[2:] - line[:-2]) > 1e-9).all(axis=1)
-    return line[keep]

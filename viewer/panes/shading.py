@@ -1,22 +1,13 @@
-"""From values to colours, and from a section to the screen."""
+"""From values to colours."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtCore import QPointF
-from PySide6.QtGui import QColor, QImage, QPainter, QTransform
+from PySide6.QtGui import QColor, QImage
 
-from lesionlens.engine.imaging.geometry import Grid
 from lesionlens.engine.imaging.levels import Levels
-from lesionlens.engine.imaging.volume import Volume
-from lesionlens.viewer.panes.projection import Viewport
-
-_SMOOTH = QPainter.RenderHint.SmoothPixmapTransform
-_STRAIGHTENED_PX = 3
-"""Pixels to a voxel: with this many, interpolating a second time blurs nothing."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +17,10 @@ class Palette:
     stops: tuple[str, ...]
     zero_is_blank: bool = False
     """ADC maps hold 0 outside the body, which must not be tinted as restricted diffusion."""
+
+    @cached_property
+    def is_opaque(self) -> bool:
+        return all(QColor(stop).alpha() == 255 for stop in self.stops)
 
     @cached_property
     def table(self) -> list[int]:
@@ -59,36 +54,6 @@ def shade(values: NDArray[np.float32], levels: Levels, palette: Palette) -> QIma
     rows, columns = codes.shape
     image = QImage(codes.data, columns, rows, columns, QImage.Format.Format_Indexed8)
     image.setColorTable(palette.table)
+    if palette.is_opaque and codes.min():
+        return image.convertToFormat(QImage.Format.Format_RGB32)
     return image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)
-
-
-def placement(section: Grid, viewport: Viewport) -> QTransform:
-    """What takes a section's (column, row) to the screen. Whole numbers are voxel centres."""
-    down, across = section.steps_mm[1:] @ viewport.plane.facing.axes.T / viewport.mm_per_px
-    return QTransform(
-        *across.tolist(), *down.tolist(), *viewport.to_screen(section.origin_mm).tolist()
-    )
-
-
-def draw_section(painter: QPainter, image: QImage, section: Volume, viewport: Viewport) -> None:
-    transform = placement(section.grid, viewport)
-    shrink = min(section.grid.spacing_mm[1:]) / viewport.mm_per_px / _STRAIGHTENED_PX
-    is_turned = abs(transform.m12()) + abs(transform.m21()) > 1e-5
-    is_smooth = painter.testRenderHint(_SMOOTH)
-    if is_turned and is_smooth and shrink * painter.device().devicePixelRatioF() > 1.4:
-        # Qt enlarges a turned image several times slower than a straight one, so a coarse image
-        # is turned while it is still small.
-        width, height = (math.ceil(px / shrink) for px in viewport.size_px)
-        straight = QImage(width, height, QImage.Format.Format_ARGB32_Premultiplied)
-        straight.fill(0)
-        with QPainter(straight) as small:
-            small.setRenderHint(_SMOOTH)
-            _draw(small, image, transform * QTransform.fromScale(1 / shrink, 1 / shrink))
-        image, transform = straight, QTransform(shrink, 0, 0, shrink, shrink / 2, shrink / 2)
-    _draw(painter, image, transform)
-
-
-def _draw(painter: QPainter, image: QImage, transform: QTransform) -> None:
-    painter.setTransform(transform)
-    painter.drawImage(QPointF(-0.5, -0.5), image)
-    painter.resetTransform()

@@ -16,10 +16,12 @@ from lesionlens.viewer.panes.image_pane import ImagePane, zoomed
 from lesionlens.viewer.panes.layers import PRIOR
 from lesionlens.viewer.panes.layouts import SUBTRACTION, View
 from lesionlens.viewer.panes.legend import RAIL_PX, Legend, rail_share
-from lesionlens.viewer.panes.marks import Marks, outline_of
+from lesionlens.viewer.panes.marks import Marks
 from lesionlens.viewer.panes.navigation import Viewpoint
+from lesionlens.viewer.panes.outlines import outline_of
 from lesionlens.viewer.panes.pane import Drag, Press
 from lesionlens.viewer.panes.pane_menu import add_pane_items
+from lesionlens.viewer.panes.picture import Coat
 from lesionlens.viewer.panes.scene import Scene, resolve
 from lesionlens.viewer.panes.sections import cut_volume
 from lesionlens.viewer.panes.shading import ATTENTION, Palette
@@ -52,22 +54,22 @@ class SlicePane(ImagePane):
 
     def draw(self, painter: QPainter) -> None:
         scene, stage = self.scene, self.stage
-        self.clear(painter, scene.layer if scene else None)
         if scene is None:
+            self.draw_picture(painter, None)
             Legend(painter, self.size()).message(stage.shelf.why_absent(self.view.source))
             return
         layer, overlay = scene.layer, scene.overlay
-        has_image = self._draw_cut(painter, scene, layer.volume, self.levels(layer), layer.palette)
-        if has_image and overlay:
-            painter.setOpacity(stage.display.opacity)
-            self._draw_cut(painter, scene, overlay.volume, self.levels(overlay), overlay.palette)
-            painter.setOpacity(1)
-        has_heat = has_image and scene.heat_map is not None
-        if has_heat and scene.heat_map:
-            has_heat = self._draw_cut(painter, scene, scene.heat_map, Levels(0, 1), ATTENTION)
-        if has_image and stage.state.exam:
+        base = self._cut(scene, layer.volume, self.levels(layer), layer.palette)
+        tint = heat = None
+        if base and overlay:
+            levels, opacity = self.levels(overlay), stage.display.opacity
+            tint = self._cut(scene, overlay.volume, levels, overlay.palette, opacity)
+        if base and scene.heat_map:
+            heat = self._cut(scene, scene.heat_map, Levels(0, 1), ATTENTION)
+        self.draw_picture(painter, layer, base, tint, heat)
+        if base and stage.state.exam:
             self._draw_marks(painter, scene)
-        self._draw_legend(painter, scene, has_image=has_image, has_heat=has_heat)
+        self._draw_legend(painter, scene, has_image=bool(base), has_heat=bool(heat))
 
     def click(self, press: Press) -> None:
         scene, state = self._ready_scene(), self.stage.state
@@ -175,15 +177,13 @@ class SlicePane(ImagePane):
         cursor_mm = slices.stepped(cursor_mm, number - slices.number_at(cursor_mm))
         self._go(scene, replace(self.stage.navigator.viewpoint(scene.layer), cursor_mm=cursor_mm))
 
-    def _draw_cut(
-        self, painter: QPainter, scene: Scene, volume: Volume, levels: Levels, palette: Palette
-    ) -> bool:
-        """Returns whether the plane meets the volume."""
+    def _cut(
+        self, scene: Scene, volume: Volume, levels: Levels, palette: Palette, opacity: float = 1
+    ) -> Coat | None:
+        """None if the plane misses the volume."""
         plane = scene.viewport.plane
         section = self.cached((volume, plane), partial(cut_volume, volume, plane))
-        if section:
-            self.draw_image(painter, section, scene.viewport, levels, palette)
-        return section is not None
+        return self.coat(section, scene.viewport, levels, palette, opacity) if section else None
 
     def _draw_marks(self, painter: QPainter, scene: Scene) -> None:
         state, display, plane = self.stage.state, self.stage.display, scene.viewport.plane

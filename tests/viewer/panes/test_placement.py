@@ -15,11 +15,11 @@ from lesionlens.engine.imaging.levels import Levels
 from lesionlens.engine.imaging.study import Study
 from lesionlens.engine.imaging.volume import Mask, Volume
 from lesionlens.viewer.panes.layouts import Source, View
-from lesionlens.viewer.panes.marks import outline_of
 from lesionlens.viewer.panes.mip import ANGLES, hottest_behind, turning_projections
+from lesionlens.viewer.panes.outlines import outline_of
+from lesionlens.viewer.panes.picture import placement
 from lesionlens.viewer.panes.projection import FACINGS, Facing, Plane, Viewport
 from lesionlens.viewer.panes.sections import Slices, cut_volume, plane_at
-from lesionlens.viewer.panes.shading import placement
 from tests.support.panes import ball, centred, click, grids, pixels, positions_mm
 
 planes = st.sampled_from(["", *FACINGS])
@@ -128,6 +128,15 @@ def test_an_outline_runs_along_the_faces_of_its_voxels():
     box = placement(outline.grid, viewport).map(outline.path).boundingRect()
     assert box.getCoords() == pytest.approx((-0.5, -1, 2.5, 3))
     assert outline_of(mask, Plane(FACINGS["axial"], 1.6)) is None
+
+
+@given(seeds, st.floats(0.2, 0.8))
+def test_an_outline_holds_just_the_voxels_of_a_speckled_mask(seed, share):
+    data = np.random.default_rng(seed).random((1, 9, 12)) < share
+    data[0, 0, 0] = True
+    path = outline_of(Mask(data, Grid(data.shape)), Plane(FACINGS["axial"], 0)).path
+    held = [[path.contains(QPointF(column, row)) for column in range(12)] for row in range(9)]
+    assert held == data[0].tolist()
 
 
 def test_an_oblique_cut_invents_nothing_beyond_the_volume():

@@ -1,5 +1,6 @@
 """Small pictures of series, made off the GUI thread and only for the rows that come into view."""
 
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
@@ -10,9 +11,10 @@ from lesionlens.engine.imaging.study import Study, VolumeRef
 from lesionlens.engine.imaging.volume import Volume
 from lesionlens.engine.progress import Progress
 from lesionlens.viewer.jobs import Job, Jobs
+from lesionlens.viewer.panes.picture import Coat, Picture, placement
 from lesionlens.viewer.panes.projection import Facing, Viewport, fitting_mm_per_px
 from lesionlens.viewer.panes.sections import cut_volume, plane_at
-from lesionlens.viewer.panes.shading import GREY, INVERTED_GREY, draw_section, shade
+from lesionlens.viewer.panes.shading import GREY, INVERTED_GREY, shade
 from lesionlens.viewer.state import State
 
 _CHANNEL = "thumbnails"
@@ -75,14 +77,15 @@ def _thumbnail(study: Study, ref: VolumeRef, loaded: Volume | None, _: Progress)
     grid, size_px, is_pet = volume.grid, (_DRAWN_PX, _DRAWN_PX), stack.content == "pet"
     facing = Facing.of(grid)
     plane = plane_at(grid, facing, grid.centre_mm)
-    picture = QImage(*size_px, QImage.Format.Format_RGB32)
-    picture.fill(Qt.GlobalColor.white if is_pet else Qt.GlobalColor.black)
+    picture = Picture(size_px, Qt.GlobalColor.white if is_pet else Qt.GlobalColor.black)
     if section := cut_volume(volume, plane):
         levels = next(iter(presets_for(section, from_zero=is_pet).values()))
         image = shade(section.data[0], levels, INVERTED_GREY if is_pet or stack.inverted else GREY)
         viewport = Viewport(
             plane, grid.centre_mm, fitting_mm_per_px(grid, facing, size_px), size_px
         )
-        with QPainter(picture) as painter:
-            draw_section(painter, image, section, viewport)
-    return picture.scaledToWidth(_SIDE_PX, Qt.TransformationMode.SmoothTransformation)
+        picture = replace(picture, coats=(Coat(image, placement(section.grid, viewport)),))
+    large = QImage(*size_px, QImage.Format.Format_RGB32)
+    with QPainter(large) as painter:
+        picture.draw(painter)
+    return large.scaledToWidth(_SIDE_PX, Qt.TransformationMode.SmoothTransformation)
