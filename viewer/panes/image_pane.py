@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import TypeAlias
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
@@ -31,6 +32,7 @@ class ImagePane(Pane):
         self.tips: list[tuple[QRectF, str]] = []
         """What pointing at a part of the last frame brings up."""
         self._levels_drawn: dict[Layer, Levels] = {}
+        self._last_picture: Picture | None = None
         stage.display.levels_changed.connect(self._follow_levels)
         stage.display.opacity_changed.connect(self._follow_opacity)
 
@@ -62,7 +64,12 @@ class ImagePane(Pane):
             self.stage.display.smooth,
         )
         ratio = self.devicePixelRatioF()
-        self.cached((picture, ratio), lambda: picture.flattened(ratio)).draw(painter)
+        quick = self.cached((picture, ratio), lambda: picture.flattened(ratio))
+        # Most frames of most panes change only the marks. Between whole pixels, a copy would shift.
+        if picture == self._last_picture and ratio.is_integer():
+            quick = self.cached((quick, "enlarged", ratio), partial(quick.enlarged, int(ratio)))
+        self._last_picture = picture
+        quick.draw(painter)
 
     def draw_badge(self, legend: Legend, warnings: list[str], *, row: int) -> None:
         self.tips.append((legend.badge(warnings, row=row), "\n".join(warnings)))

@@ -6,7 +6,7 @@ So images are blended and turned while they are still small, and enlarged only o
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QImage, QPainter, QTransform
@@ -73,10 +73,16 @@ class Picture:
             return self
         for to_screen in _lattices(self.coats):
             if abs(to_screen.determinant()) * pixel_ratio**2 * _MOST_SHARE > 1:
-                return Picture(self.size_px, self.background, (self._canvas(to_screen),))
+                return replace(self, coats=(self._canvas(to_screen, soft_edges=True),))
         return self
 
-    def _canvas(self, to_screen: QTransform) -> Coat:
+    def enlarged(self, pixel_ratio: int) -> "Picture":
+        """The same picture in the screen's own pixels, which only need copying."""
+        to_screen = QTransform.fromScale(1 / pixel_ratio, 1 / pixel_ratio).translate(0.5, 0.5)
+        return replace(self, coats=(self._canvas(to_screen, soft_edges=False),), smooth=False)
+
+    def _canvas(self, to_screen: QTransform, *, soft_edges: bool) -> Coat:
+        """Without `soft_edges`, a slanting edge has stairs, which enlarging would show."""
         seen, to_canvas = QRectF(), to_screen.inverted()[0]
         for coat in self.coats:
             seen |= coat.box & QRectF(0, 0, *self.size_px)
@@ -84,8 +90,7 @@ class Picture:
         canvas = QImage(area.size(), QImage.Format.Format_RGB32)
         canvas.fill(self.background)
         with QPainter(canvas) as painter:
-            # Or a slanting edge would be enlarged into stairs.
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing, soft_edges)
             shift = QTransform.fromTranslate(0.5 - area.x(), 0.5 - area.y())
             self._draw_coats(painter, to_canvas * shift)
         return Coat(canvas, QTransform.fromTranslate(area.x(), area.y()) * to_screen)

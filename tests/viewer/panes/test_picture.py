@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QImage, QPainter, QTransform
 
 from lesionlens.engine.imaging.levels import Levels
@@ -24,12 +24,13 @@ def coat(palette, voxel_px, *, side=400, turn=0, centre=(120, 100), opacity=1):
     return Coat(shade(waves, Levels(-2, 2), palette), transform, opacity)
 
 
-def drawn(picture, over=Qt.GlobalColor.green):
-    image = QImage(*SIZE_PX, QImage.Format.Format_RGB32)
+def drawn(picture, over=Qt.GlobalColor.green, ratio=1):
+    image = QImage(QSize(*SIZE_PX) * ratio, QImage.Format.Format_RGB32)
+    image.setDevicePixelRatio(ratio)
     image.fill(over)
     with QPainter(image) as painter:
         picture.draw(painter)
-    return np.array(image.constBits(), dtype=int).reshape(*SIZE_PX[::-1], 4)[..., :3]
+    return np.array(image.constBits(), dtype=int).reshape(image.height(), -1, 4)[..., :3]
 
 
 @pytest.mark.parametrize("turn", [0, 7, 90])
@@ -42,6 +43,15 @@ def test_a_flattened_picture_looks_the_same(turn, voxel_px):
     difference = np.abs(drawn(flat) - drawn(picture))
     assert difference.mean() < 4
     assert difference.max() < 16
+
+
+@pytest.mark.parametrize("ratio", [1, 2])
+@pytest.mark.parametrize("smooth", [True, False])
+def test_an_enlarged_picture_has_the_same_pixels(ratio, smooth):
+    coats = coat(GREY, (3.1, 4.3), side=150), coat(HOT, (12.1, 16.3), side=170, opacity=0.6)
+    picture = Picture(SIZE_PX, Qt.GlobalColor.black, coats, smooth)
+    difference = drawn(picture.enlarged(ratio), ratio=ratio) - drawn(picture, ratio=ratio)
+    assert np.abs(difference).max() <= 2
 
 
 def test_an_overlay_shows_beyond_the_image_beneath_it():
