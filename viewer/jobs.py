@@ -1,6 +1,5 @@
 """Work off the GUI thread: the newest request of a channel wins, and stale answers are dropped."""
 
-import itertools
 import sys
 import threading
 from collections.abc import Callable
@@ -9,17 +8,15 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Generic, TypeVar
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from lesionlens.engine.errors import LesionLensError
 from lesionlens.engine.progress import Cancelled, Progress
 from lesionlens.viewer.right_of_way import RightOfWay
 
-IMPORT_DELAY_S = 0.25
-"""For a job that imports a library when a study opens: the study is painted first."""
-
 _T = TypeVar("_T")
-_PATIENCE_S = 0.15
+_PAINTING_MS = 30
+_PATIENCE_MS = 250
 _TURN_S = 0.001
 """A thread may wait this long for the interpreter after each call into Qt, numpy or torch. At
 Python's own 5 ms, the hundreds of such calls in a frame or a prediction add up to a stall."""
@@ -41,10 +38,9 @@ class Job(Generic[_T]):
     """Jobs of one lane run in order on one thread. By default each channel has its own."""
     title: str = ""
     """A job with a title is shown in the status bar, with its progress and a Cancel button."""
-    delay_s: float = 0.0
-    """Leaves the cores for this long to what the user is waiting for. A cancel ends the wait."""
-    after: str = ""
-    """Lets this channel's running job finish first, unless that takes long."""
+    can_wait: bool = False
+    """It starts once the jobs that cannot wait have ended and their results have been painted, or
+    after a quarter of a second."""
 
 
 @dataclass(frozen=True)
@@ -59,8 +55,8 @@ class Activity:
 
 @dataclass(frozen=True, eq=False)
 class _Ticket:
-    id: int
     title: str
+    can_wait: bool
     cancelled: Callable[[], object] | None
     stop: threading.Event = field(default_factory=threading.Event)
     """Set once it has ended in any way."""
@@ -80,10 +76,14 @@ class Jobs(QObject):
         sys.setswitchinterval(_TURN_S)
         self._synchronous = synchronous
         self._closed = False
-        self._ids = itertools.count()
         self._tickets: dict[str, _Ticket] = {}
         self._activities: dict[str, Activity] = {}
         self._lanes: dict[str, ThreadPoolExecutor] = {}
+        self._waiting: dict[str, Callable[[], object]] = {}
+        self._lull = QTimer(self, singleShot=True, interval=_PAINTING_MS)
+        self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
+        for timer in (self._lull, self._patience):
+            timer.timeout.connect(self._start_waiting)
         kinds = Qt.ConnectionType
         self._arrived.connect(
             self._call, kinds.DirectConnection if synchronous else kinds.QueuedConnection
@@ -107,7 +107,7 @@ class Jobs(QObject):
             if job.cancelled:
                 job.cancelled()
             return
-        ticket = self._tickets[job.channel] = _Ticket(next(self._ids), job.title, job.cancelled)
+        ticket = self._tickets[job.channel] = _Ticket(job.title, job.can_wait, job.cancelled)
         self._show(ticket, Activity(job.channel, job.title))
         if self._synchronous:
             self._run(job, ticket)
@@ -115,9 +115,12 @@ class Jobs(QObject):
         lane = job.lane or job.channel
         if lane not in self._lanes:
             self._lanes[lane] = ThreadPoolExecutor(1, thread_name_prefix=lane)
-        if ahead := self._tickets.get(job.after):
-            self._lanes[lane].submit(ahead.stop.wait, _PATIENCE_S)
-        self._lanes[lane].submit(self._run, job, ticket)
+        start = partial(self._lanes[lane].submit, self._run, job, ticket)
+        if job.can_wait:
+            self._waiting[job.channel] = start
+        else:
+            start()
+        self._watch_for_lull()
 
     def post(self, channel: str, call: Callable[[], object]) -> None:
         """From a job's work: run `call` on the GUI thread, unless the job was cancelled by then."""
@@ -138,6 +141,20 @@ class Jobs(QObject):
             lane.shutdown(cancel_futures=True)
         self._lanes.clear()
 
+    def _watch_for_lull(self) -> None:
+        if self._waiting and not self._patience.isActive():
+            self._patience.start()
+        if self._waiting and all(ticket.can_wait for ticket in self._tickets.values()):
+            self._lull.start()
+        else:
+            self._lull.stop()
+
+    def _start_waiting(self) -> None:
+        self._patience.stop()
+        waiting, self._waiting = self._waiting, {}
+        for start in waiting.values():
+            start()
+
     def _run(self, job: Job[_T], ticket: _Ticket) -> None:
         gui = RightOfWay(self._arrived.emit)
 
@@ -150,7 +167,7 @@ class Jobs(QObject):
                 activity = Activity(job.channel, stage, done, total)
                 self._arrived.emit(partial(self._show, ticket, activity))
 
-        if ticket.stop.wait(0 if self._synchronous else job.delay_s):
+        if ticket.stop.is_set():
             return
         _running.ticket = ticket
         ending: Callable[[], object] | None
@@ -182,11 +199,13 @@ class Jobs(QObject):
         if self._tickets.get(channel) is not ticket:
             return
         del self._tickets[channel]
+        self._waiting.pop(channel, None)
         ticket.stop.set()
         if self._activities.pop(channel, None):
             self.activity_changed.emit()
         if ending:
             ending()
+        self._watch_for_lull()
 
 
 _running = threading.local()

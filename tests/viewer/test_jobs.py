@@ -1,4 +1,5 @@
 import threading
+import time
 
 import pytest
 
@@ -87,9 +88,9 @@ def test_a_refusal_keeps_its_message_and_a_crash_does_not(jobs):
     assert [type(error) for error in crashes] == [KeyError]
 
 
-def test_a_cancel_ends_a_delay_and_the_work_never_runs(threaded):
+def test_a_waiting_job_that_is_cancelled_never_runs(threaded):
     endings, ran = [], []
-    threaded.submit(recorded(endings, "old", ran.append, delay_s=3600))
+    threaded.submit(recorded(endings, "old", ran.append, can_wait=True))
     threaded.submit(recorded(endings, "new", lambda _: 1))
     wait_until(lambda: threaded.is_idle)
     assert (endings, ran) == ([("old", "cancelled"), ("new", "done", 1)], [])
@@ -107,10 +108,25 @@ def test_work_goes_on_although_the_gui_thread_never_answers(threaded):
     assert finished.wait(60)
 
 
+def test_a_job_that_can_wait_starts_after_a_chain_of_others(threaded):
+    threaded._patience.setInterval(60_000)
+    steps = []
+
+    def chain(name, then=lambda _: None):
+        threaded.submit(
+            Job(channel=name, work=lambda _: (time.sleep(0.1), steps.append(name)), done=then)
+        )
+
+    threaded.submit(recorded([], "save", lambda _: steps.append("save"), can_wait=True))
+    chain("outline", then=lambda _: chain("predict"))
+    wait_until(lambda: threaded.is_idle)
+    assert steps == ["outline", "predict", "save"]
+
+
 def test_a_job_does_not_wait_for_ever_for_the_one_ahead(threaded):
     release, done = threading.Event(), []
     threaded.submit(Job(channel="slow", work=lambda _: release.wait(60), done=done.append))
-    threaded.submit(Job(channel="next", after="slow", work=lambda _: "next", done=done.append))
+    threaded.submit(Job(channel="next", work=lambda _: "next", done=done.append, can_wait=True))
     wait_until(lambda: done)
     release.set()
     assert done == ["next"]

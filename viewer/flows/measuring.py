@@ -15,8 +15,6 @@ from lesionlens.viewer.jobs import Job, Jobs
 from lesionlens.viewer.state import State
 
 _CHANNEL = "measure"
-_DELAY_S = 0.06
-"""A model that was waiting for the same outline goes first."""
 
 
 class Measuring(QObject):
@@ -46,7 +44,7 @@ class Measuring(QObject):
             return
         self._basis, state.summary = basis, None
         work = partial(_measure, exam, findings, missing)
-        self._jobs.submit(Job(channel=_CHANNEL, work=work, done=self._measured, delay_s=_DELAY_S))
+        self._jobs.submit(Job(channel=_CHANNEL, work=work, done=self._measured, can_wait=True))
 
     def _measured(self, summary: Summary) -> None:
         self._state.measurements = {**self._state.measurements, **summary.lesions}

@@ -16,7 +16,7 @@ from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.outline_settings import DEFAULT_SETTINGS, OutlineSettings
 from lesionlens.engine.progress import Progress
-from lesionlens.viewer.jobs import IMPORT_DELAY_S, Job, Jobs
+from lesionlens.viewer.jobs import Job, Jobs
 from lesionlens.viewer.state import State
 
 LANE = "outline"
@@ -91,8 +91,9 @@ class Outlining(QObject):
     def _warm_up(self) -> None:
         """Import scipy while the reader looks at the images, and not on their first click."""
         if self._state.exam is not None and _OUTLINER not in sys.modules:
-            job = Job(channel="warm up outlines", lane=LANE, work=_import, done=lambda _: None)
-            self._jobs.submit(replace(job, delay_s=IMPORT_DELAY_S))
+            self._jobs.submit(
+                Job(channel="import", lane=LANE, work=_import, done=lambda _: None, can_wait=True)
+            )
 
     def _follow_exam(self) -> None:
         """Redo the outlines that end at a fixed SUV, if the SUVs are no longer the same."""
@@ -115,7 +116,7 @@ class Outlining(QObject):
                 done=partial(self._fill_in, lesion),
                 failed=partial(self._failed, lesion),
                 # If the model needs no outline, sharing a core would hold up all its threads.
-                after="predict",
+                can_wait=self._jobs.is_running("predict"),
             )
         )
 

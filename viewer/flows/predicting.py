@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -20,7 +20,7 @@ from lesionlens.engine.models import catalog
 from lesionlens.engine.models.catalog import Model
 from lesionlens.engine.models.prediction import Prediction
 from lesionlens.engine.progress import Progress
-from lesionlens.viewer.jobs import IMPORT_DELAY_S, Job, Jobs
+from lesionlens.viewer.jobs import Job, Jobs
 from lesionlens.viewer.state import Result, State
 
 if TYPE_CHECKING:
@@ -29,8 +29,6 @@ if TYPE_CHECKING:
 # A CUDA graph belongs to the thread that recorded it, so all inference stays on one.
 _LANE = "model"
 _MOST_LOADED_MODELS = 3
-_PAINTING_S = 0.1
-"""What can wait, such as the slower checks, leaves the cores to the bars and the outline."""
 
 
 @dataclass(frozen=True)
@@ -96,10 +94,16 @@ class Predicting(QObject):
         """Load the model while the user is still looking for the lesion."""
         exam, model = self._state.exam, self._state.model
         if exam and model:
-            work = partial(self._prepare, exam, model)
-            # The first prediction meets the same failure, and shows it beside its lesion.
-            job = Job(channel="warm up", lane=_LANE, work=work, done=_ignore, failed=_ignore)
-            self._jobs.submit(job if self._predictors else replace(job, delay_s=IMPORT_DELAY_S))
+            self._jobs.submit(
+                Job(
+                    channel="warm up",
+                    lane=_LANE,
+                    work=partial(self._prepare, exam, model),
+                    done=_ignore,
+                    failed=_ignore,  # the first prediction fails alike, and says so
+                    can_wait=True,
+                )
+            )
 
     def _update(self) -> None:
         request = self._next_request()
@@ -118,7 +122,7 @@ class Predicting(QObject):
                 work=partial(self._answer, request),
                 done=partial(self._answered, request, time.perf_counter()),
                 failed=partial(self._failed, request),
-                delay_s=_PAINTING_S if request.prediction else 0,
+                can_wait=request.prediction is not None,
             )
         )
 
@@ -170,7 +174,7 @@ class Predicting(QObject):
                 lane="first",
                 work=_ignore,
                 done=lambda _: self._state.note_first(lesion_id, "model"),
-                delay_s=_PAINTING_S,
+                can_wait=True,
             )
         )
 

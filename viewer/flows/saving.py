@@ -183,6 +183,7 @@ class Saving(QObject):
                 work=lambda _: outbox.send(),
                 done=partial(self._saved, outbox),
                 failed=partial(self._failed, outbox),
+                can_wait=True,
             )
         )
 
