@@ -1,10 +1,13 @@
 """An attribute that announces its changes through a Qt signal."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Generic, TypeVar
 
 from PySide6.QtCore import QObject
 
 _T = TypeVar("_T")
+_HELD = "_held_signals"
 
 
 class Observed(Generic[_T]):
@@ -26,6 +29,21 @@ class Observed(Generic[_T]):
 
     def __set__(self, instance: QObject, value: _T) -> None:
         old = self.__get__(instance)
-        if value is not old and value != old:
-            setattr(instance, self._slot, value)
+        if value is old or value == old:
+            return
+        setattr(instance, self._slot, value)
+        if _HELD in vars(instance):
+            vars(instance)[_HELD].append(self._signal)
+        else:
             getattr(instance, self._signal).emit()
+
+
+@contextmanager
+def together(owner: QObject) -> Iterator[None]:
+    """Announce the changes made within only at its end, so that no one sees half of them."""
+    vars(owner)[_HELD] = []
+    try:
+        yield
+    finally:
+        for signal in vars(owner).pop(_HELD):
+            getattr(owner, signal).emit()

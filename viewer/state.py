@@ -21,7 +21,7 @@ from lesionlens.engine.lesions.measurements import Measurements, Summary
 from lesionlens.engine.models.catalog import Model
 from lesionlens.engine.models.prediction import Extras, Prediction
 from lesionlens.viewer.history import History
-from lesionlens.viewer.observed import Observed
+from lesionlens.viewer.observed import Observed, together
 
 SERIES_MIME_TYPE = "application/x-lesionlens-series"
 """What the Studies dock drags to a pane: the JSON list [study uid, series uid, volume number]."""
@@ -267,18 +267,19 @@ class State(QObject):
         in_place = [(old, new) for old, new in pairs if old and old.point_mm == new.point_mm]
         same_point = {new.id for _, new in in_place}
         same_mask = {new.id for old, new in in_place if old.mask is new.mask}
-        if len(same_mask) != max(len(pairs), len(before.lesions)):
-            self.summary = None
-        self.measurements = {
-            lesion_id: each
-            for lesion_id, each in self.measurements.items()
-            if lesion_id in same_mask
-        }
-        self.results = {
-            key: result
-            for key, result in self.results.items()
-            if key[0] in (same_mask if result.needs_mask else same_point)
-        }
-        if self.selected is None:
-            self.selected_id = next((new.id for old, new in pairs if old is None), None)
+        with together(self):
+            if len(same_mask) != max(len(pairs), len(before.lesions)):
+                self.summary = None
+            self.measurements = {
+                lesion_id: each
+                for lesion_id, each in self.measurements.items()
+                if lesion_id in same_mask
+            }
+            self.results = {
+                key: result
+                for key, result in self.results.items()
+                if key[0] in (same_mask if result.needs_mask else same_point)
+            }
+            if self.selected is None:
+                self.selected_id = next((new.id for old, new in pairs if old is None), None)
         self.findings_changed.emit()

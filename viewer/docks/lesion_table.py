@@ -34,6 +34,7 @@ class LesionTable(QTreeWidget):
         super().__init__()
         self._state = state
         self._ids: list[str] = []
+        self._shown: object = None
         self.setColumnCount(4)
         self.setItemDelegate(_NameEditing(self))
         self.setRootIsDecorated(False)
@@ -88,11 +89,16 @@ class LesionTable(QTreeWidget):
         if lesion and name and name != lesion.name:
             renamed = replace(lesion, name=name, provisional=False)
             self._state.edit(self._state.findings.with_lesion(renamed), "rename lesion")
+        self._shown = None  # what was typed may have been refused
         self._refresh()
 
     def _refresh(self) -> None:
         state, lesions = self._state, self._state.findings.lesions
         role = next((role for role in _LEADING if state.exam and role in state.exam.volumes), None)
+        shown = (role, state.findings, state.measurements, state.selected_id)
+        if shown == self._shown:
+            return
+        self._shown = shown
         title, tip = _LEADING[role] if role else ("", "")
         with QSignalBlocker(self):
             self.setHeaderLabels(["Lesion", "mm", "mL", title])

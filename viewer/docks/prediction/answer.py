@@ -11,7 +11,7 @@ from lesionlens.engine.models.wording import why_no_model
 from lesionlens.viewer.state import State
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Answer:
     lesion: Lesion
     card: Card
@@ -66,8 +66,9 @@ class Answers(QObject):
             self._refresh()
 
     def _refresh(self) -> None:
-        self.current = self._find()
-        self.changed.emit()
+        if (found := self._find()) != self.current:
+            self.current = found
+            self.changed.emit()
 
     def _find(self) -> Answer | Absence:
         state = self._state
@@ -87,7 +88,7 @@ class Answers(QObject):
         prediction = result.prediction if result else None
         # A saved prediction may come from an earlier model of the same name.
         if not result or not prediction or prediction.model_hash != model.content_hash:
-            return Absence("Predicting…", is_pending=True)
+            return Absence(f"{lesion.name} · predicting…", is_pending=True)
         shows_numbers = prediction.reliable or self._revealed == _identity(lesion, prediction)
         return Answer(lesion, model.card, prediction, result.extras, result.checking, shows_numbers)
 

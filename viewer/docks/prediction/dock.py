@@ -60,7 +60,6 @@ class PredictionDock(QWidget):
         state.blinding_changed.connect(self._list_models)
         self._answers.changed.connect(self._show)
         self._list_models()
-        self._show()
 
     @property
     def _model(self) -> Model | None:
@@ -76,6 +75,7 @@ class PredictionDock(QWidget):
         self._choice.setEnabled(state.exam is not None and state.blinding is None)
         self._about.setEnabled(self._model is not None)
         self._card.set_model(self._model)
+        self._show()
 
     def _title(self, model: Model) -> str:
         exam = self._state.exam
@@ -102,8 +102,8 @@ class PredictionDock(QWidget):
             self._summary.show_answer(current)
             patient_id = state.study.patient.id if state.study else ""
             notes = (*current.prediction.notes, *seen_patient_notes(current.card, patient_id))
-        elif state.selected and current.is_pending:
-            self._summary.show_pending(state.selected.name)
+        elif current.is_pending:
+            self._summary.show_pending(current.text)
         self._summary.setVisible(absence is None)
         for label, text in (
             (self._message, absence.text if absence and not absence.is_error else ""),

@@ -56,9 +56,9 @@ class Summary(QWidget):
         self._figures.setVisible(answer.shows_numbers)
         self._show_figures(prediction if answer.shows_numbers else None, checking=answer.checking)
 
-    def show_pending(self, name: str) -> None:
+    def show_pending(self, headline: str) -> None:
         """Without the last lesion's numbers, but in the same shape, so that nothing jumps."""
-        self._headline.setText(f"{name} · predicting…")
+        self._headline.setText(headline)
         self._reasons.hide()
         self._reveal.hide()
         self._show_figures(None, checking=False)
