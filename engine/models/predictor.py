@@ -17,6 +17,7 @@ from lesionlens.engine.models.catalog import Model
 from lesionlens.engine.models.devices import choose_device, is_out_of_memory
 from lesionlens.engine.models.folding import folded
 from lesionlens.engine.models.network import Network
+from lesionlens.engine.models.pointwise import use_products
 from lesionlens.engine.models.prediction import Patches
 from lesionlens.engine.models.views import ViewMaker
 from lesionlens.engine.models.winograd import with_winograd
@@ -79,6 +80,7 @@ class Predictor:
         example = self._example.to(self._device)
         if self._device == _CPU:
             self._on_device = with_winograd(self._plain, example)
+            use_products(self._on_device)
         else:
             self._on_device = copy.deepcopy(self._plain).to(self._device)
         if self._device.type == "cuda":
