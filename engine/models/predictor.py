@@ -14,13 +14,12 @@ from lesionlens.engine.errors import ModelError
 from lesionlens.engine.imaging.geometry import Floats
 from lesionlens.engine.models.bundle import read_weights
 from lesionlens.engine.models.catalog import Model
+from lesionlens.engine.models.cpu_layers import for_cpu
 from lesionlens.engine.models.devices import choose_device, is_out_of_memory
 from lesionlens.engine.models.folding import folded
 from lesionlens.engine.models.network import Network
-from lesionlens.engine.models.pointwise import use_products
 from lesionlens.engine.models.prediction import Patches
 from lesionlens.engine.models.views import ViewMaker
-from lesionlens.engine.models.winograd import with_winograd
 
 _T = TypeVar("_T")
 _Pass: TypeAlias = Callable[[Tensor], Tensor]
@@ -79,8 +78,7 @@ class Predictor:
     def _start(self) -> None:
         example = self._example.to(self._device)
         if self._device == _CPU:
-            self._on_device = with_winograd(self._plain, example)
-            use_products(self._on_device)
+            self._on_device = for_cpu(self._plain, example)
         else:
             self._on_device = copy.deepcopy(self._plain).to(self._device)
         if self._device.type == "cuda":
