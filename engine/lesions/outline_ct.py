@@ -12,6 +12,7 @@ from lesionlens.engine.imaging.volume import Mask, Volume
 from lesionlens.engine.lesions.compact import compact_body
 from lesionlens.engine.lesions.shapes import (
     distances_mm,
+    filled,
     row_ends,
     thinning,
     touches_edge,
@@ -61,7 +62,8 @@ def outline_ct(ct: Volume, point_mm: Point, grow: float = 0.0) -> Mask | None:
         strides, thin = thinning(whole.grid, _MOST_VOXELS)
         window = _smoothed(Volume(whole.data[strides], thin))
         dense = window.data >= level_hu
-        candidate = _filled(dense) & _within_lung(Mask(~dense, window.grid))
+        # Cavities and air bronchograms are part of a nodule.
+        candidate = filled(dense) & _within_lung(Mask(~dense, window.grid))
         body = compact_body(
             Mask(candidate, window.grid), point_mm, neck=_NECK - 0.2 * grow, rim_mm=_RIM_MM
         )
@@ -107,17 +109,6 @@ def _exits_mm(plane: Volume, point_mm: Point, level_hu: float) -> NDArray[np.flo
     lung = ndimage.map_coordinates(plane.data[0], (rows, columns), order=0, cval=np.inf) < level_hu
     exits_mm: NDArray[np.float64] = along_mm[lung.argmax(axis=1)[lung.any(axis=1)]]
     return exits_mm
-
-
-def _filled(dense: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """With the cavities and air bronchograms of each slice, which are part of a nodule."""
-    in_plane = np.zeros((3, 3, 3), dtype=bool)
-    in_plane[1] = ndimage.generate_binary_structure(2, 1)
-    labels, count = ndimage.label(~dense, in_plane)
-    enclosed = np.ones(count + 1, dtype=bool)
-    enclosed[labels[:, [0, -1]]] = enclosed[labels[:, :, [0, -1]]] = False
-    filled: NDArray[np.bool_] = dense | enclosed[labels]
-    return filled
 
 
 def _within_lung(aerated: Mask) -> NDArray[np.bool_]:

@@ -11,7 +11,7 @@ from lesionlens.engine.imaging.exam import ROLE_NAMES
 from lesionlens.engine.imaging.geometry import Grid, Point
 from lesionlens.engine.imaging.volume import Mask, Volume
 from lesionlens.engine.lesions.patches_planes import projected, square_plane
-from lesionlens.engine.lesions.shapes import largest_axial_diameter
+from lesionlens.engine.lesions.shapes import filled, largest_axial_diameter
 from lesionlens.engine.models.recipe import Channel, Range
 
 _STEEPEST_DEGREES = 35
@@ -84,7 +84,7 @@ def _has_lung_near(ct: Volume, plane: Grid) -> bool:
     if grid.shape[2] * grid.spacing_mm[2] < _WHOLE_SLICE_MM:
         return True
     air = ct.data[np.clip(round(grid.to_index(plane.centre_mm)[0]), 0, grid.shape[0] - 1)] < -450
-    enclosed = air & ndimage.binary_fill_holes(~air)
+    enclosed = air & filled(~air[None])[0]
     _, rows, columns = grid.box_around(plane.corners_mm)
     return bool(enclosed[rows, columns].sum() > 0.5 * air[rows, columns].sum())
 

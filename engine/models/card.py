@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -10,7 +11,13 @@ from numpy.typing import ArrayLike
 from pydantic import Field, PositiveFloat, model_validator
 
 from lesionlens.engine.imaging.geometry import Floats
-from lesionlens.engine.models.aggregation import Aggregation, log_odds_of, logits_of, view_scores
+from lesionlens.engine.models.aggregation import (
+    Aggregation,
+    Space,
+    log_odds_of,
+    logits_of,
+    view_scores,
+)
 from lesionlens.engine.models.recipe import PatchRecipe, Range
 from lesionlens.engine.models.record import Record
 from lesionlens.engine.models.view_list import VIEWS, View
@@ -193,5 +200,11 @@ class Card(Record):
     @property
     def background_mean(self) -> Floats:
         """(views, 2): what SHAP values are measured from."""
-        mean: Floats = self.background_scores.mean(axis=0)
-        return mean
+        return _mean_scores(self.background, self.aggregation.space)
+
+
+@lru_cache(maxsize=4)
+def _mean_scores(background: Background, space: Space) -> Floats:
+    mean: Floats = view_scores(background.logits, space).mean(axis=0)
+    mean.flags.writeable = False
+    return mean

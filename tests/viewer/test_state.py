@@ -50,6 +50,16 @@ def test_an_attribute_announces_only_a_change(state):
     assert heard == [(1.0, 2.0, 3.0)]
 
 
+def test_no_listener_sees_a_new_lesion_unselected_or_with_anothers_result(state):
+    first, seen = with_lesion(state), []
+    state.results = {(first.id, "model"): Result()}
+    for signal in (state.results_changed, state.selected_id_changed, state.findings_changed):
+        signal.connect(lambda: seen.append((state.selected, state.results)))
+    second = Lesion(point_mm=(1.0, 2.0, 3.0))
+    state.edit(Findings(lesions=(second,)), "mark lesion")
+    assert seen == [(second, {})] * 3
+
+
 def test_a_new_outline_voids_only_the_numbers_that_rest_on_it(state):
     lesion = with_lesion(state)
     state.measurements = {lesion.id: object()}

@@ -2,7 +2,7 @@
 
 from html import escape
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QDialog, QLabel, QWidget
 
 from lesionlens.engine.models.catalog import Model
@@ -17,6 +17,17 @@ class CardText(QLabel):
         self.setTextFormat(Qt.TextFormat.RichText)
         self.setWordWrap(True)
         self.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self._heights: dict[int, int] = {}
+
+    def heightForWidth(self, width: int) -> int:
+        """The layout asks at each new result above it, and Qt would set all the text again."""
+        if width not in self._heights:
+            self._heights[width] = super().heightForWidth(width)
+        return self._heights[width]
+
+    def changeEvent(self, event: QEvent) -> None:
+        self._heights = {}
+        super().changeEvent(event)
 
     def set_model(self, model: Model | None) -> None:
         paragraphs = (
@@ -24,6 +35,7 @@ class CardText(QLabel):
             f"<span style='color: {theme.MUTED}'>{escape(text)}</span></p>"
             for heading, text in (describe_card(model.card) if model else ())
         )
+        self._heights = {}
         self.setText("".join(paragraphs))
         self.setVisible(model is not None)
 
