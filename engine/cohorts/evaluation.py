@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from lesionlens.engine.cohorts.labels import task_of
-from lesionlens.engine.cohorts.plan import Check, Plan
+from lesionlens.engine.cohorts.plan import Check, Plan, Prepared
 from lesionlens.engine.cohorts.preparing import prepare
 from lesionlens.engine.cohorts.training import split_columns
 from lesionlens.engine.errors import InputError, ModelError
@@ -41,7 +41,7 @@ def evaluate(
     plan = replace(plan, preset=preset, recipe=card.recipe, seen=card.training.patients)
     prepared = prepare(plan, progress)
     patch_set = prepared.patch_set
-    _check(model, patch_set, prepared.check)
+    _check(model, prepared)
     rows = patch_set.labelled
     columns = split_columns(patch_set, rows, split_by)
     predictor = Predictor(model, device)
@@ -79,11 +79,12 @@ def evaluate(
     return report, prepared.check
 
 
-def _check(model: Model, patch_set: PatchSet, check: Check) -> None:
-    if model.card.training.origin != "patients" and patch_set.about.origin == "patients":
+def _check(model: Model, prepared: Prepared) -> None:
+    if model.card.training.origin != "patients" and prepared.has_patients:
         raise ModelError(
             f"The model {model.name} never saw a patient, so it runs on phantoms only."
         )
+    check = prepared.check
     for count in check.classes:
         if count.patients < 2:
             raise InputError(

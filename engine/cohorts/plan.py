@@ -95,6 +95,8 @@ class Prepared:
     check: Check
     doubted: NDArray[np.bool_]
     """(n,) whether a lesion breaks an assumption of the recipe."""
+    has_patients: bool
+    """Whether any lesion is a real one. A single phantom marks a new model as the phantoms'."""
 
     def require_trainable(self, settings: Settings) -> None:
         """Refuse, without waiting for torch, what these settings cannot be run on."""

@@ -54,7 +54,8 @@ def prepare(plan: Plan, progress: Progress = silent) -> Prepared:
         variants=_clicked(kept, patches, recipe, notes, progress) if plan.one_click else {},
     )
     check = Check.of(patch_set, unusable, tuple(filter(None, notes)))
-    return Prepared(patch_set, check, np.array([bool(cut.doubts) for cut in made]))
+    doubted = np.array([bool(cut.doubts) for cut in made])
+    return Prepared(patch_set, check, doubted, has_patients=not all(cut.phantom for cut in made))
 
 
 def _cut(

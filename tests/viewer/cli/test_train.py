@@ -3,11 +3,13 @@
 import contextlib
 import io
 import json
+import shutil
 
 import numpy as np
 import pytest
 
-from lesionlens.engine.models.catalog import read_model
+from lesionlens.engine.imaging.phantom import write_phantom
+from lesionlens.engine.models.catalog import CARD_FILE, read_model
 from lesionlens.viewer.cli import train_messages
 from lesionlens.viewer.cli.main import main
 from tests.support.cohorts import QUICK, nifti_cohort
@@ -137,3 +139,21 @@ def test_a_bad_option_is_refused_before_any_training(tmp_path, cli, trained, opt
 )
 def test_durations_are_rounded(seconds, words):
     assert train_messages.duration_in_words(seconds) == words
+
+
+def test_evaluate_keeps_a_phantom_model_from_patients_among_phantoms(tmp_path, cli, trained):
+    model = shutil.copytree(trained[1], tmp_path / "model")
+    card = json.loads((model / CARD_FILE).read_text("utf-8"))
+    card["training"]["origin"] = "phantom"
+    (model / CARD_FILE).write_text(json.dumps(card), "utf-8")
+    phantom = write_phantom("prostate", tmp_path / "phantom", small=True)
+    table = nifti_cohort(tmp_path, LABELS * 3, ("t2", "dwi"), points=True)
+    header, *rows = table.read_text().splitlines()
+    x, y, z = phantom.lesions[0].centre_mm
+    rows = [*(f"{row}," for row in rows), f"Phantom,,,{x},{y},{z},{LABELS[0]},A,phantom"]
+    table.write_text("\n".join([f"{header},study", *rows]))
+
+    outcome = cli("evaluate", table, "--model", model)
+
+    assert outcome.status == 1
+    assert "runs on phantoms only" in outcome.err
