@@ -13,6 +13,7 @@ SuvKind: TypeAlias = Literal["bw", "lbm", "lbm_james128", "lbm_janma", "ibw", "b
 
 EPOCH = datetime(1970, 1, 1)
 """Times in seconds count from here, on the scanner's clock."""
+DAY_S = 86_400
 
 SUV_KINDS: dict[SuvKind, str] = {
     "bw": "Body weight",

@@ -14,7 +14,7 @@ from pydicom.datadict import dictionary_VR, tag_for_keyword
 from pydicom.valuerep import PN_DELIMS, TEXT_VR_DELIMS
 
 from lesionlens.engine.imaging.dicom.elements import Elements, Item, split, walk
-from lesionlens.engine.imaging.pet import EPOCH
+from lesionlens.engine.imaging.pet import DAY_S, EPOCH
 
 _PRIVATE = {
     "SiemensBValue": (0x0019_100C, b"IS", b"SIEMENS MR HEADER"),
@@ -35,7 +35,6 @@ _BINARY = {b"US": "H", b"SS": "h", b"UL": "I", b"SL": "i", b"FL": "f", b"FD": "d
 _UNSTATED_VRS = (b"", b"UN", b"OB")
 _TIME = re.compile(r"(\d\d):?(\d\d)?:?(\d\d(?:\.\d*)?)?")
 _ZONE = re.compile(r"([-+])(\d\d)(\d\d)$")
-_DAY_S = 86_400
 
 
 class Tags:
@@ -126,7 +125,7 @@ class Tags:
         for other in (event, "Series", "Acquisition", "Study"):
             if day := _day(self.text(f"{other}Date")):
                 if other != event and (other_s := self.time_of_day_s(f"{other}Time")):
-                    time_s += round((other_s - time_s) / _DAY_S) * _DAY_S  # across midnight
+                    time_s += round((other_s - time_s) / DAY_S) * DAY_S  # across midnight
                 return (day - EPOCH).total_seconds() + time_s
         return time_s
 

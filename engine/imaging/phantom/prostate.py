@@ -1,8 +1,7 @@
-"""A male pelvis, and the series of a multiparametric prostate MRI taken of it."""
+"""The series of a multiparametric prostate MRI, taken of the painted pelvis."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from enum import IntEnum
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from lesionlens.engine.imaging.phantom.canvas import (
     centred_grid,
 )
 from lesionlens.engine.imaging.phantom.files import StudyFiles
+from lesionlens.engine.imaging.phantom.pelvis import Part, paint_pelvis
 
 DESCRIPTION = "Prostate MRI phantom (generated, no patient)"
 DIFFUSION_SHIFT_MM = (1.5, -2.0, 0.0)
@@ -37,22 +37,6 @@ _MR_TAGS = {
 }
 
 
-class _Part(IntEnum):
-    AIR = 0
-    FAT = 1
-    MUSCLE = 2
-    CORTEX = 3
-    MARROW = 4
-    VESSEL = 5
-    WALL = 6
-    FLUID = 7
-    CAPSULE = 8
-    PERIPHERAL = 9
-    TRANSITION = 10
-    NODULE = 11
-    LESION = 12
-
-
 @dataclass(frozen=True)
 class _Tissue:
     t2: float
@@ -67,21 +51,21 @@ class _Tissue:
 
 
 _TISSUES = {
-    _Part.AIR: _Tissue(8, 0.0, 0, 0, 0, 0),
-    _Part.FAT: _Tissue(480, 0.06, 20, 1100, 60, 10),
-    _Part.MUSCLE: _Tissue(88, 0.14, 62, 1300, 150, 30),
-    _Part.CORTEX: _Tissue(24, 0.1, 8, 500, 30, 0),
-    _Part.MARROW: _Tissue(255, 0.17, 36, 400, 70, 15),
-    _Part.VESSEL: _Tissue(35, 0.2, 55, 1700, 160, 520, 3),
-    _Part.WALL: _Tissue(150, 0.18, 75, 1250, 150, 110),
-    _Part.FLUID: _Tissue(680, 0.02, 330, 2700, 90, 0),
-    _Part.CAPSULE: _Tissue(150, 0.12, 105, 1300, 150, 90),
-    _Part.PERIPHERAL: _Tissue(430, 0.18, 205, 1750, 160, 110),
-    _Part.TRANSITION: _Tissue(290, 0.24, 135, 1350, 160, 190, 30),
-    _Part.NODULE: _Tissue(400, 0.25, 165, 1550, 160, 210, 25),
-    _Part.LESION: _Tissue(235, 0.14, 115, 700, 160, 340, 6),
+    Part.AIR: _Tissue(8, 0.0, 0, 0, 0, 0),
+    Part.FAT: _Tissue(480, 0.06, 20, 1100, 60, 10),
+    Part.MUSCLE: _Tissue(88, 0.14, 62, 1300, 150, 30),
+    Part.CORTEX: _Tissue(24, 0.1, 8, 500, 30, 0),
+    Part.MARROW: _Tissue(255, 0.17, 36, 400, 70, 15),
+    Part.VESSEL: _Tissue(35, 0.2, 55, 1700, 160, 520, 3),
+    Part.WALL: _Tissue(150, 0.18, 75, 1250, 150, 110),
+    Part.FLUID: _Tissue(680, 0.02, 330, 2700, 90, 0),
+    Part.CAPSULE: _Tissue(150, 0.12, 105, 1300, 150, 90),
+    Part.PERIPHERAL: _Tissue(430, 0.18, 205, 1750, 160, 110),
+    Part.TRANSITION: _Tissue(290, 0.24, 135, 1350, 160, 190, 30),
+    Part.NODULE: _Tissue(400, 0.25, 165, 1550, 160, 210, 25),
+    Part.LESION: _Tissue(235, 0.14, 115, 700, 160, 340, 6),
 }
-_SEPTA = {_Part.MUSCLE: 120, _Part.FAT: -150, _Part.MARROW: -40, _Part.PERIPHERAL: -130}
+_SEPTA = {Part.MUSCLE: 120, Part.FAT: -150, Part.MARROW: -40, Part.PERIPHERAL: -130}
 
 
 def place_lesion(seed: int, diameter_mm: float | None) -> PhantomLesion:
@@ -96,9 +80,9 @@ def write_series(
     files: StudyFiles, lesions: Sequence[PhantomLesion], adc: float, *, seed: int, small: bool
 ) -> None:
     # A lesion that restricts diffusion less is also less dark on T2.
-    lesion = replace(_TISSUES[_Part.LESION], adc=adc, t2=235 + 0.2 * (adc - 700))
+    lesion = replace(_TISSUES[Part.LESION], adc=adc, t2=235 + 0.2 * (adc - 700))
     scanner = _Scanner(
-        files, [*{**_TISSUES, _Part.LESION: lesion}.values()], lesions, seed, small=small
+        files, [*{**_TISSUES, Part.LESION: lesion}.values()], lesions, seed, small=small
     )
     if small:
         scanner.t2(4, "T2 axial", centred_grid((11, 192, 192), (3, 1, 1), _CENTRE_MM))
@@ -126,7 +110,7 @@ class _Scanner:
         # Fat runs between the fibres of muscle, and dark septa and small vessels through fat.
         septa = np.maximum(1 - 6 * np.abs(body.texture((6.5, 5, 14))), 0)
         septa *= np.clip(body.texture((4, 4, 9)) + 0.35, 0, 1.5)
-        image += septa * body.values([_SEPTA.get(part, 0) for part in _Part])
+        image += septa * body.values([_SEPTA.get(part, 0) for part in Part])
         image *= 1 + 0.07 * body.texture((45, 35, 90))  # the coil is not equally sensitive
         sigma = 0.45 / grid.spacing_mm[1]
         image = self._noisy(blurred(image, (0, sigma, sigma)), 24, number)
@@ -192,14 +176,12 @@ class _Scanner:
 
     def _paint(self, grid: Grid) -> Canvas:
         body = Canvas(grid, self.seed)
-        _paint_walls(body)
-        _paint_veins(body, self.seed)
-        _paint_organs(body, self.seed)
+        paint_pelvis(body, self.seed)
         for lesion in self.lesions:
             radius_mm = lesion.diameter_mm / 2
             # Longer along the capsule than across it, as such lesions grow.
             body.blob(
-                _Part.LESION,
+                Part.LESION,
                 lesion.centre_mm,
                 (radius_mm, 0.72 * radius_mm, radius_mm),
                 turn_degrees=-2.6 * lesion.centre_mm[0],
@@ -227,87 +209,3 @@ def _sequence(
         "WindowCenter": window / 2,
         "WindowWidth": window,
     }
-
-
-def _paint_walls(body: Canvas) -> None:
-    """Fat, muscles, the bones of the pelvis, and the femoral vessels."""
-    muscle, fat = _Part.MUSCLE, _Part.FAT
-    body.blob(fat, (0, 10, 0), (185, 112, 900))
-    body.blob(muscle, (70, 92, 0), (60, 21, 120), turn_degrees=-9, paired=True)  # gluteus
-    body.blob(muscle, (98, 52, -5), (27, 14, 80), turn_degrees=-15, paired=True)  # gemelli
-    body.blob(muscle, (104, -44, 0), (20, 17, 150), paired=True)  # iliopsoas
-    body.blob(muscle, (48, -60, -22), (26, 10, 50), turn_degrees=26, paired=True)  # pectineus
-    body.blob(muscle, (13, -75, -4), (14, 6, 26), turn_degrees=8, paired=True)  # pyramidalis
-    body.blob(muscle, (62, -8, -75), (46, 50, 45), paired=True)  # adductors
-    body.blob(muscle, (13, -71, 55), (15, 6.5, 75), paired=True)  # rectus abdominis
-    body.blob(muscle, (46, 9, -4), (12.5, 42, 46), turn_degrees=-9, paired=True)  # obturator
-    body.tube(muscle, [(52, 44, -4), (66, 61, -4), (84, 58, -4)], 5, paired=True)
-    for label, rim_mm in ((_Part.CORTEX, 0.0), (_Part.MARROW, 1.5)):
-        ramus = [(11, -55, -8), (28, -51, -3), (52, -35, 2), (66, -24, 6)]
-        body.tube(label, ramus, 9.5 - rim_mm, paired=True)
-        body.tube(label, [(9, -55, -4), (8, -40, -42)], 9 - rim_mm, paired=True)
-        body.blob(label, (76, 37, -8), (16 - rim_mm, 19 - rim_mm, 52), paired=True)  # ischium
-        body.blob(label, (82, 0, 16), (20 - rim_mm, 33 - rim_mm, 44), paired=True)  # acetabulum
-        body.tube(label, [(0, 76, 14), (0, 84, 45), (0, 78, 95)], 7 - rim_mm)  # coccyx, sacrum
-    for label, radius_mm in ((_Part.CORTEX, 27), (_Part.WALL, 25.5), (_Part.CORTEX, 23.5)):
-        body.blob(label, (94, -1, 5), (radius_mm,) * 3, paired=True)
-    body.blob(_Part.MARROW, (94, -1, 5), (22, 22, 22), paired=True)  # femoral head
-    body.blob(_Part.WALL, (0, -53, -16), (2.2, 12, 30))  # symphysis
-    for x_mm, y_mm, radius_mm in ((68, -70, 5.5), (80, -71, 4.2)):
-        body.blob(_Part.WALL, (x_mm, y_mm, 0), (radius_mm + 1, radius_mm + 1, 400), paired=True)
-        body.blob(_Part.VESSEL, (x_mm, y_mm, 0), (radius_mm, radius_mm, 400), paired=True)
-    sling = [(29, -14), (29.5, 6), (25, 27), (16, 47), (5, 61), (1, 68)]
-    for z_mm in range(-36, 13, 4):  # the levator ani is a funnel that narrows toward the anus
-        path = [(x * (1 + z_mm / 110), y, z_mm) for x, y in sling]
-        body.tube(muscle, path, 2.7, paired=True, over=[fat])
-
-
-def _paint_organs(body: Canvas, seed: int) -> None:
-    """Rectum, bladder, seminal vesicles, and the gland with its zones."""
-    random = np.random.default_rng(seed)
-    rectum = [(0, 32, -60), (0, 35, -20), (0, 35, 5), (0, 46, 35), (3, 50, 80)]
-    for label, radius_mm in ((_Part.MUSCLE, 12), (_Part.TRANSITION, 9.2), (_Part.WALL, 6.5)):
-        body.tube(label, np.add(rectum, (3.5, -1, 0)), radius_mm, paired=True)
-    body.tube(_Part.AIR, [(-5, 32, -3), (4, 33, 2), (0, 46, 35), (3, 50, 80)], 3)
-    body.blob(_Part.WALL, (0, -20, 43), (39, 35, 27))
-    body.blob(_Part.FLUID, (0, -20, 44), (35, 31, 22.5))
-    for _ in range(14):
-        centre_mm = as_point(random.uniform((5, 16, 21), (24, 23, 33)))
-        body.blob(_Part.WALL, centre_mm, (4.6, 4.6, 4.6), paired=True)
-        body.blob(_Part.PERIPHERAL, centre_mm, (3.4, 3.4, 3.4), paired=True)
-    for x_mm, y_mm in random.uniform((-24, -36), (24, -22), (9, 2)).tolist():  # detrusor apron
-        body.blob(_Part.WALL, (x_mm, y_mm, -5), (2.0, 1.2, 30), over=[_Part.FAT])
-    for x_mm, y_mm in random.uniform((15, 15), (24, 25), (4, 2)).tolist():  # nerve bundles
-        body.blob(_Part.WALL, (x_mm, y_mm, 0), (1.1, 1.1, 30), paired=True, over=[_Part.FAT])
-    body.tube(_Part.WALL, [(0, -2, -18), (0, -5, -42)], 5)  # sphincter
-    for label, rim_mm in ((_Part.CAPSULE, 0.0), (_Part.PERIPHERAL, 1.0)):
-        body.blob(label, (0, -1, 0), (23.5 - rim_mm, 21 - rim_mm, 22))
-        body.blob(label, (8, 5, 0), (17 - rim_mm, 15.5 - rim_mm, 19), paired=True)
-    body.blob(_Part.CAPSULE, (0, -6, 3), (18.5, 15.5, 19), power=2.3)
-    body.blob(_Part.TRANSITION, (0, -6, 3), (17.3, 14.3, 18), power=2.3)
-    inner = [_Part.TRANSITION, _Part.NODULE]
-    for _ in range(22):
-        centre_mm = as_point(random.uniform((-14, -13, -11), (14, 5, 16)))
-        radius_mm = random.uniform(2.2, 4.6)
-        body.blob(_Part.CAPSULE, centre_mm, (radius_mm + 0.5,) * 3, over=[_Part.NODULE])
-        body.blob(_Part.NODULE, centre_mm, (radius_mm,) * 3, over=inner)
-    body.blob(
-        _Part.CAPSULE, (0, -19, 2), (9, 3.6, 17), over=[*inner, _Part.PERIPHERAL]
-    )  # fibromuscular stroma
-    body.tube(_Part.PERIPHERAL, [(0, -10, 22), (0, -2, -2), (0, -4, -40)], 1.5)  # urethra
-
-
-def _paint_veins(body: Canvas, seed: int) -> None:
-    """The plexus that winds around the front of the gland, and small vessels through the fat."""
-    random = np.random.default_rng((seed, 1))
-    for _ in range(26):
-        angles = random.uniform(-1.7, 1.7) + np.cumsum(random.normal(0, 0.16, 4))
-        away_mm = random.uniform(26, 31) + random.normal(0, 1.5, 4)
-        z_mm = random.uniform(-12, 12) + np.array([-14, -4, 4, 14])
-        path = np.stack([0.9 * away_mm * np.sin(angles), -away_mm * np.cos(angles), z_mm], axis=1)
-        radius_mm = random.uniform(1.3, 2.2)
-        body.tube(_Part.WALL, path, radius_mm, over=[_Part.FAT])
-        body.tube(_Part.PERIPHERAL, path, radius_mm - 0.7, over=[_Part.WALL])
-    for start_mm in random.uniform((-60, -45, -22), (60, 80, 6), (40, 3)):
-        path = start_mm + np.cumsum(random.normal((0, 0, 7), (3, 3, 2), (4, 3)), axis=0)
-        body.tube(_Part.WALL, path, random.uniform(0.5, 1.0), over=[_Part.FAT])
