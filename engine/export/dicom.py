@@ -3,10 +3,11 @@
 import re
 from importlib.metadata import version
 
-from pydicom import Dataset, uid
+from pydicom import Dataset, dcmread, uid
 
+from lesionlens.engine.errors import InputError
 from lesionlens.engine.export.case import Case, Entry
-from lesionlens.engine.imaging.sources import source_datasets
+from lesionlens.engine.imaging.study import Study, VolumeRef
 
 MAKER = "LesionLens"
 VERSION = version("lesionlens")
@@ -28,7 +29,7 @@ _COPIED_IF_VALID = {
 
 def source_images(case: Case, role: str) -> list[Dataset]:
     """The headers of a role's files, mended where de-identification has dropped or garbled them."""
-    images = source_datasets(case.study, case.study.roles[role])
+    images = _headers(case.study, case.study.roles[role])
     frame_of_reference = uid.generate_uid(entropy_srcs=[MAKER, images[0].SeriesInstanceUID])
     for image in images:
         image.FrameOfReferenceUID = image.get("FrameOfReferenceUID") or frame_of_reference
@@ -53,3 +54,12 @@ def long_string(text: str) -> str:
     """A user's text as DICOM's LO allows it: one line, no backslash, at most 64 bytes."""
     line = " ".join("".join(c if c.isprintable() else " " for c in text).split())
     return line.replace("\\", "/").encode()[:64].decode(errors="ignore").strip() or "unnamed"
+
+
+def _headers(study: Study, ref: VolumeRef) -> list[Dataset]:
+    """In slice order, each file once."""
+    paths = dict.fromkeys(frame.path for frame in study.frames_behind(study.stack(ref)))
+    try:
+        return [dcmread(path, stop_before_pixels=True, force=True) for path in paths]
+    except OSError as error:
+        raise InputError(f"{error.filename} can no longer be read: {error.strerror}.") from error

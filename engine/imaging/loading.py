@@ -97,7 +97,7 @@ def load_middle_slice(study: Study, ref: VolumeRef) -> Volume:
     if stack.frames and not study.series_of(ref).is_dicom:
         volume = load_volume(study, ref)
         return volume.cropped(_slab(volume.grid, volume.grid.shape[0] // 2))
-    frames = (study.stack(stack.computed_from[0]) if stack.computed_from else stack).frames
+    frames = study.frames_behind(stack)
     return _load(study, _cut(stack, frames[len(frames) // 2].position_mm), silent)
 
 

@@ -233,6 +233,10 @@ class Study:
     def stack(self, ref: VolumeRef) -> Stack:
         return self.series_of(ref).stacks[ref.number - 1]
 
+    def frames_behind(self, stack: Stack) -> tuple[Frame, ...]:
+        """A volume's own, or for a computed one those of its first source."""
+        return (self.stack(stack.computed_from[0]) if stack.computed_from else stack).frames
+
     @property
     def pet_ref(self) -> VolumeRef | None:
         return self.roles.get("suv") or self.roles.get("pet")

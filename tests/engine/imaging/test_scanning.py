@@ -6,7 +6,6 @@ import zipfile
 
 import numpy as np
 import pytest
-from pydicom import uid
 from pydicom.fileset import FileSet
 
 from lesionlens.engine.errors import InputError, LimitError
@@ -14,7 +13,6 @@ from lesionlens.engine.imaging import index_cache, limits
 from lesionlens.engine.imaging.dicom import studies
 from lesionlens.engine.imaging.loading import load_exam, open_exam
 from lesionlens.engine.imaging.scanning import scan
-from lesionlens.engine.imaging.sources import tag_rows
 from lesionlens.engine.progress import Cancelled
 from tests.support import dicom
 from tests.support.dicom import assert_shows, only_volume, save, series, study_of
@@ -251,17 +249,3 @@ def test_2000_known_studies_add_nothing_to_opening_one(tmp_path, reads, home):
     reads.clear()
     scan(tmp_path)
     assert reads == []
-
-
-def test_the_tag_view_tells_technical_from_personal(tmp_path):
-    (path,) = save(
-        tmp_path, dicom.pet(depths=[0], PatientName="Doe^Jane"), uid.ImplicitVRLittleEndian
-    )
-    rows = {row.name: row for row in tag_rows(path)}
-    assert (rows["Patient's Name"].value, rows["Patient's Name"].is_technical) == (
-        "Doe^Jane",
-        False,
-    )
-    assert (rows["Units"].value, rows["Units"].is_technical) == ("BQML", True)
-    (item,) = rows["Radiopharmaceutical Information Sequence"].children
-    assert "6586.2" in [row.value for row in item.children]
