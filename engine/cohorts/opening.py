@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from lesionlens.engine.cohorts.cohort import Images, Row
 from lesionlens.engine.errors import AmbiguousError, InputError, LesionLensError
-from lesionlens.engine.imaging.exam import Exam
+from lesionlens.engine.imaging.exam import MAIN_ROLES, Exam
 from lesionlens.engine.imaging.loading import load_exam
 from lesionlens.engine.imaging.registration import align, register
 from lesionlens.engine.imaging.roles import choose
@@ -18,8 +18,6 @@ from lesionlens.engine.lesions.from_masks import read_lesions
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.outline import outline
 
-# All that an outline or a patch can read, so that a row is outlined as a click would be.
-_LESION_ROLES = ("t2", "dwi", "adc", "ct", "suv", "pet", "image")
 _AUTOMATIC = re.compile(r"\bAI(MI)?\b|total\s*segmentator", re.IGNORECASE)
 _LESION_NAME = re.compile(r"tumou?r|lesion|nodule|mass|neoplasm|gtv", re.IGNORECASE)
 
@@ -30,7 +28,7 @@ class RowOpener:
     """Keeps the last study loaded, so that the rows of one study read it once. Not thread-safe."""
 
     def __init__(self, roles: Collection[str] | None = None) -> None:
-        self._roles = roles or _LESION_ROLES
+        self._roles = roles or MAIN_ROLES
         self._images: Images | None = None
         self._loaded: _Loaded | LesionLensError
         self.study_uid = ""

@@ -17,6 +17,7 @@ from lesionlens.engine.training.folds import check_cohort
 from lesionlens.engine.training.patch_set import UNLABELLED, PatchSet
 from lesionlens.engine.training.presets import CUSTOM, Preset
 from lesionlens.engine.training.settings import Settings
+from lesionlens.engine.words import counted
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,7 @@ class Count:
     patients: int
 
     def __str__(self) -> str:
-        lesions, patients = ("s" * (number != 1) for number in (self.lesions, self.patients))
-        return f"{self.lesions} lesion{lesions} of {self.patients} patient{patients}"
+        return f"{counted(self.lesions, 'lesion')} of {counted(self.patients, 'patient')}"
 
 
 @dataclass(frozen=True)

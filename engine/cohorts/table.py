@@ -8,23 +8,27 @@ from pathlib import Path
 from lesionlens.engine.cohorts.cohort import Images, Row
 from lesionlens.engine.cohorts.labels import with_scale
 from lesionlens.engine.errors import InputError, LimitError
+from lesionlens.engine.imaging.exam import MAIN_ROLES
 from lesionlens.engine.imaging.geometry import Point, as_point
-from lesionlens.engine.tables import Table, find_header, read_table
+from lesionlens.engine.tables import Table, as_path, find_header, read_table
 
 MAX_ROWS = 100_000
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 PATIENT_HEADERS = ("patient", "patient id", "subject", "subject id", "case", "case id", "id")
 
-_ROLES = ("t2", "dwi", "adc", "ct", "suv", "pet", "image")
-_ALIASES = {
+PLACE_ALIASES = {
     "patient": (),
-    "label": (),
     "study": ("study path", "study folder"),
     "study_uid": ("study instance uid",),
     "mask": ("mask path", "mask file"),
-    "segment": (),
     **{axis: (f"{axis} mm", f"pos {axis}") for axis in "xyz"},
-    **{role: (f"{role} path", f"{role} file") for role in _ROLES},
+}
+"""The columns that say where a lesion is, which a reader study's table has too."""
+_ALIASES = {
+    **PLACE_ALIASES,
+    "label": (),
+    "segment": (),
+    **{role: (f"{role} path", f"{role} file") for role in MAIN_ROLES},
 }
 # These stand in only where the column itself is absent, so that a table may carry them too.
 _LABEL_HEADERS = ("label", "class", "pathology", "gleason", "gleason score", "grade group", "isup")
@@ -58,7 +62,10 @@ def _check_columns(table: Table, patient: str | None) -> None:
     names = table.columns.keys()
     for present, wanted in (
         (patient, "a column “patient”"),
-        (names & {"study", *_ROLES}, f"a column “study”, or one a role ({', '.join(_ROLES)})"),
+        (
+            names & {"study", *MAIN_ROLES},
+            f"a column “study”, or one a role ({', '.join(MAIN_ROLES)})",
+        ),
         ("mask" in names or names >= set("xyz"), "the columns “x”, “y” and “z”, or “mask”"),
     ):
         if not present:
@@ -74,14 +81,13 @@ def _check_columns(table: Table, patient: str | None) -> None:
 
 def _located(row: Row, values: Mapping[str, str], table: Table, folder: Path) -> Row:
     def path_in(name: str) -> Path | None:
-        text = values.get(name, "").replace("\\", "/")  # tables travel between systems
-        return (folder / text).absolute() if text else None
+        return as_path(values[name], folder) if values.get(name) else None
 
     if not row.patient:
         raise InputError("It has no patient id.")
     # Beside `study`, a column such as "ADC" or "SUV" holds a measurement, and is carried along.
     study = path_in("study")
-    files = {} if study else {role: path for role in _ROLES if (path := path_in(role))}
+    files = {} if study else {role: path for role in MAIN_ROLES if (path := path_in(role))}
     if len(files) > 1:
         files.pop("image", None)  # it is for images that have no role
     if not study and not files:
@@ -89,7 +95,7 @@ def _located(row: Row, values: Mapping[str, str], table: Table, folder: Path) ->
     mask, point_mm = path_in("mask"), _point(values, table)
     if not mask and not point_mm:
         raise InputError("It has neither a position nor a mask.")
-    measured = {role: values[role] for role in _ROLES if study and role in values}
+    measured = {role: values[role] for role in MAIN_ROLES if study and role in values}
     images = Images(study, values.get("study_uid", ""), files)
     return replace(
         row, images=images, point_mm=point_mm, mask=mask, columns={**row.columns, **measured}
@@ -97,10 +103,7 @@ def _located(row: Row, values: Mapping[str, str], table: Table, folder: Path) ->
 
 
 def _point(values: Mapping[str, str], table: Table) -> Point | None:
-    try:
-        numbers = [table.number(values.get(axis, "").removesuffix("mm")) for axis in "xyz"]
-    except ValueError as error:
-        raise InputError(f"Its position is unclear: {error}.") from error
+    numbers = table.millimetres(values.get(axis, "") for axis in "xyz")
     if all(map(math.isnan, numbers)):
         return None
     if not all(map(math.isfinite, numbers)):

@@ -25,6 +25,11 @@ _TYPICAL_ADC = 1200.0
 _NOISE_SHARE = 0.02
 
 
+def is_same_b(written: float, b: float) -> bool:
+    """Scanners write 995 and 1000 for the same."""
+    return abs(written - b) <= max(5, b / 50)
+
+
 def adc_scale(unit: str) -> float | None:
     """What turns values in a unit such as "10^-3 mm^2/s" into 10⁻⁶ mm²/s; None for other units."""
     found = _UNIT.fullmatch(unit.lower().translate(_PLAIN)) if "/" in unit else None

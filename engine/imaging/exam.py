@@ -24,6 +24,13 @@ ROLE_NAMES = {
     "pet": "PET without SUV",
     "image": "image",
 }
+MAIN_ROLES = ("t2", "dwi", "adc", "ct", "suv", "pet", "image")
+"""Those that an outline, a measurement or a patch can read. The others are only looked at."""
+
+
+def why_missing(role: str, reasons: Mapping[str, str]) -> str:
+    reason = reasons.get(role, "No series was recognised as one.")
+    return f"This study has no {ROLE_NAMES.get(role, role)} ({role}). {reason}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,8 +78,7 @@ class Exam:
     def volume(self, role: str) -> Volume:
         """A role's volume where its headers put it, or an error that says what is missing."""
         if role not in self.volumes:
-            reason = self.missing.get(role, "No series was recognised as one.")
-            raise InputError(f"This study has no {ROLE_NAMES.get(role, role)} ({role}). {reason}")
+            raise InputError(why_missing(role, self.missing))
         return self.volumes[role]
 
     def aligned(self, role: str) -> Volume:

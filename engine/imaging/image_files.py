@@ -34,6 +34,13 @@ def image_suffix(path: Path) -> str:
     return next((suffix for suffix in SUFFIXES if path.name.lower().endswith(suffix)), "")
 
 
+def suffix_to_write(path: Path) -> str:
+    """Or a refusal, which a command can ask for before it does any work."""
+    if suffix := image_suffix(path):
+        return suffix
+    raise InputError(f"Cannot write {path}: the name must end in .nii, .nii.gz or .nrrd.")
+
+
 def to_sitk(data: NDArray[Any], grid: Grid) -> sitk.Image:
     import SimpleITK as sitk
 
@@ -90,9 +97,7 @@ def write_array(data: NDArray[Any], grid: Grid, path: Path) -> None:
     """Write a (slice, row, column) array in its own type, in the format that the name asks for."""
     import SimpleITK as sitk
 
-    suffix = image_suffix(path)
-    if not suffix:
-        raise InputError(f"Cannot write {path}: the name must end in .nii, .nii.gz or .nrrd.")
+    suffix = suffix_to_write(path)
     with replacing(path) as draft, tempfile.TemporaryDirectory() as folder:
         plain = Path(folder, f"image{suffix}")
         try:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from lesionlens.engine.errors import InputError, LimitError
 from lesionlens.engine.imaging import diffusion
 from lesionlens.engine.imaging.dicom.volumes import read_frames
-from lesionlens.engine.imaging.exam import ROLE_NAMES, Exam
+from lesionlens.engine.imaging.exam import MAIN_ROLES, ROLE_NAMES, Exam
 from lesionlens.engine.imaging.geometry import Grid
 from lesionlens.engine.imaging.image_files import read_volume
 from lesionlens.engine.imaging.limits import check_voxels
@@ -30,7 +30,6 @@ _SHORT_NAMES = {
     "t2": "T2", "t2_sag": "T2 sagittal", "t2_cor": "T2 coronal", "dwi": "DWI", "adc": "ADC",
     "dce": "Contrast", "ct": "CT", "suv": "PET", "pet": "PET",
 }  # fmt: skip
-_PREVIEWED = ("t2", "dwi", "adc", "ct", "suv", "pet", "image")
 
 
 def open_exam(
@@ -126,7 +125,7 @@ def _still_valid(study: Study, before: Study, exam: Exam) -> dict[str, Volume]:
 def _preview(study: Study, roles: list[str], on_preview: Callable[[str, Volume], None]) -> None:
     for role in roles:
         _check_size(study, study.stack(study.roles[role]))
-        if role in _PREVIEWED and study.series_of(study.roles[role]).is_dicom:
+        if role in MAIN_ROLES and study.series_of(study.roles[role]).is_dicom:
             try:
                 middle = load_middle_slice(study, study.roles[role])
             except InputError:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from lesionlens.engine.errors import AmbiguousError, InputError
-from lesionlens.engine.imaging.exam import ROLE_NAMES
+from lesionlens.engine.imaging.diffusion import is_same_b
+from lesionlens.engine.imaging.exam import why_missing
 from lesionlens.engine.imaging.ranking import on_one_grid
 from lesionlens.engine.imaging.study import Scan, Series, Stack, Study, VolumeRef
 
@@ -68,9 +69,7 @@ def pick_role(
         raise InputError(no_images(study))
     ref = study.pet_ref if role == "pet" else study.roles.get(role)
     if ref is None:
-        reason = study.missing.get(role, "No series was recognised as one.")
-        refusal = f"This study has no {ROLE_NAMES[role]} ({role}). {reason} It holds:"
-        raise InputError(_listed(refusal, study.series))
+        raise InputError(_listed(f"{why_missing(role, study.missing)} It holds:", study.series))
     held = study.stack(ref)
     if number is None and (b is None or has_b(held, b)):
         return ref
@@ -93,7 +92,7 @@ def pick_role(
 
 
 def has_b(stack: Stack, b: float) -> bool:
-    return stack.b_value is not None and abs(stack.b_value - b) <= max(5, b / 50)
+    return stack.b_value is not None and is_same_b(stack.b_value, b)
 
 
 def no_images(study: Study) -> str:

@@ -17,6 +17,8 @@ Content: TypeAlias = Literal[
 """What a volume shows, as far as its headers tell."""
 Plane: TypeAlias = Literal["axial", "coronal", "sagittal"]
 
+PHANTOM_MAKER = "LesionLens phantom"
+"""The Manufacturer by which generated images are known."""
 PET_ROLES = ("suv", "pet")
 """One place with two names: the first where an SUV can be made, else the second."""
 

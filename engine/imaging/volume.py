@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import zlib
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -60,6 +62,19 @@ class Mask:
 
     def __post_init__(self) -> None:
         _check_shape(self.data.shape, self.grid)
+
+    @classmethod
+    def unpacked(cls, packed: bytes, grid: Grid) -> Mask:
+        """Raises `ValueError` or `zlib.error` if `packed` is damaged."""
+        count, inflater = math.prod(grid.shape), zlib.decompressobj()
+        bits = np.frombuffer(inflater.decompress(packed, count // 8 + 2), np.uint8)
+        if not inflater.eof:  # only at its end is the checksum compared
+            raise ValueError("its length does not fit its grid")
+        return cls(np.unpackbits(bits)[:count].astype(bool).reshape(grid.shape), grid)
+
+    def packed(self) -> bytes:
+        """As it is stored: the voxels in C order, eight to a byte, compressed with zlib."""
+        return zlib.compress(np.packbits(self.data).tobytes())
 
     @property
     def is_empty(self) -> bool:

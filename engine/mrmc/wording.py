@@ -16,6 +16,7 @@ from lesionlens.engine.mrmc.noninferiority import NonInferiority
 from lesionlens.engine.mrmc.power import MOST_CASES, PlannedStudy, Power
 from lesionlens.engine.mrmc.ratings import Ratings
 from lesionlens.engine.mrmc.standalone import AiComparison
+from lesionlens.engine.words import counted
 
 _FOM_NAMES: dict[Fom, str] = {
     "Wilcoxon": "area under the ROC curve",
@@ -49,10 +50,6 @@ def with_interval(estimate: Estimate, *, share: bool = False) -> str:
         lower, upper = max(lower, 0.0), min(upper, 1.0)
     level = f"{100 * (1 - estimate.alpha):g}%"
     return f"{decimal(estimate.value)} ({level} CI {decimal(lower)} to {decimal(upper)})"
-
-
-def counted(count: int, one: str, several: str = "") -> str:
-    return f"{count:,} {one if count == 1 else several or one + 's'}"
 
 
 def reader_label(reader: str) -> str:

@@ -3,10 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from lesionlens.engine.mrmc.wording import counted
 from lesionlens.engine.reading.copies import copy_for
 from lesionlens.engine.reading.schedule import require_rated, steps, steps_left, washout_ends
 from lesionlens.engine.reading.study import Case, ReaderCopy, ReaderStudy
+from lesionlens.engine.words import counted
 
 
 @dataclass(frozen=True)

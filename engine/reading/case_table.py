@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from pathlib import Path
 
-from lesionlens.engine.cohorts.table import PATIENT_HEADERS
+from lesionlens.engine.cohorts.table import PATIENT_HEADERS, PLACE_ALIASES
 from lesionlens.engine.errors import InputError, LimitError
 from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.geometry import as_point
@@ -16,17 +16,10 @@ from lesionlens.engine.progress import Progress, silent
 from lesionlens.engine.reading.setup import MAX_CASES, new_case
 from lesionlens.engine.reading.study import Case
 from lesionlens.engine.reading.truth import TrueLesion, separate_lesions
-from lesionlens.engine.tables import Table, find_header, read_table
+from lesionlens.engine.tables import Table, as_path, find_header, read_table
 
 _BALL = ("x", "y", "z", "radius")
-_ALIASES = {
-    "patient": (),
-    "study": ("study path", "study folder"),
-    "study_uid": ("study instance uid",),
-    "mask": ("mask path", "mask file"),
-    "practice": (),
-    **{name: (f"{name} mm", f"pos {name}") for name in _BALL},
-}
+_ALIASES = {**PLACE_ALIASES, "radius": ("radius mm",), "practice": ()}
 _YES, _NO = ("yes", "y", "true", "1", "x", "practice"), ("no", "n", "false", "0", "")
 
 
@@ -59,7 +52,7 @@ def read_cases(path: Path, progress: Progress = silent) -> tuple[Case, ...]:
 def _case(name: str, rows: Mapping[int, Mapping[str, str]], table: Table, folder: Path) -> Case:
     at, first = next(iter(rows.items()))
     try:
-        images, exam = open_exam(_path(folder, first["study"]), first.get("study_uid") or None)
+        images, exam = open_exam(as_path(first["study"], folder), first.get("study_uid") or None)
         practice = _is_practice(first)
         lesions: list[TrueLesion] = []
         for index, row in rows.items():
@@ -69,7 +62,7 @@ def _case(name: str, rows: Mapping[int, Mapping[str, str]], table: Table, folder
             if row.get("practice") and _is_practice(row) != practice:
                 raise InputError(f"Case {name} is for practice in one row and not in another.")
             if row.get("mask"):
-                found = _outlined(_path(folder, row["mask"]), images, exam)
+                found = _outlined(as_path(row["mask"], folder), images, exam)
             else:
                 found = _ball(row, exam, table)
             if len(rows) > 1 and not found:
@@ -91,12 +84,7 @@ def _outlined(path: Path, images: Study, exam: Exam) -> list[TrueLesion]:
 
 
 def _ball(row: Mapping[str, str], exam: Exam, table: Table) -> list[TrueLesion]:
-    try:
-        *position, radius_mm = ball = [
-            table.number(row.get(name, "").removesuffix("mm")) for name in _BALL
-        ]
-    except ValueError as error:
-        raise InputError(f"The position is unclear: {error}.") from error
+    *position, radius_mm = ball = table.millimetres(row.get(name, "") for name in _BALL)
     if all(map(math.isnan, ball)):
         return []
     if not all(map(math.isfinite, ball)) or radius_mm <= 0:
@@ -110,7 +98,3 @@ def _is_practice(row: Mapping[str, str]) -> bool:
     if text.casefold() not in (*_YES, *_NO):
         raise InputError(f"Under “practice”, write yes, no or nothing, not “{text}”.")
     return text.casefold() in _YES
-
-
-def _path(folder: Path, text: str) -> Path:
-    return folder / text.replace("\\", "/")  # tables travel between systems

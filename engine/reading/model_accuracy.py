@@ -6,13 +6,10 @@ This is not its accuracy as a detector: it never saw a lesion that no reader cli
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lesionlens.engine.reading.results import Results
 from lesionlens.engine.reading.scoring import lesion_hit
-from lesionlens.engine.training.metrics import Interval, auc_interval
-
-_RESAMPLES = 2000
+from lesionlens.engine.training.metrics import Interval, auc_interval, share_interval
 
 
 @dataclass(frozen=True)
@@ -51,15 +48,6 @@ def model_accuracy(results: Results) -> ModelAccuracy | None:
     return ModelAccuracy(
         *counts,
         auc=auc_interval(on_lesion, scores, cases),
-        sensitivity=_share(called[on_lesion], cases[on_lesion]),
-        specificity=_share(~called[~on_lesion], cases[~on_lesion]),
+        sensitivity=share_interval(called[on_lesion], cases[on_lesion]),
+        specificity=share_interval(~called[~on_lesion], cases[~on_lesion]),
     )
-
-
-def _share(right: NDArray[np.bool_], cases: NDArray[np.str_]) -> Interval:
-    names, case_of = np.unique(cases, return_inverse=True)
-    evenly = np.full(len(names), 1 / len(names))
-    draws = np.random.default_rng(0).multinomial(len(names), evenly, _RESAMPLES)
-    shares = (draws @ np.bincount(case_of, right)) / (draws @ np.bincount(case_of))
-    low, high = np.percentile(shares, (2.5, 97.5))
-    return Interval(float(right.mean()), float(low), float(high))

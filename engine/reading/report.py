@@ -1,12 +1,13 @@
 """A study's report: one HTML file with the locked plan, the flow, deviations and results."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from html import escape
 from pathlib import Path
 from statistics import median
 
 from lesionlens.engine.errors import InputError
+from lesionlens.engine.markup import paragraph, table
 from lesionlens.engine.models.card import RESEARCH_ONLY
 from lesionlens.engine.mrmc import wording
 from lesionlens.engine.mrmc.accuracy import sensitivity, specificity
@@ -35,13 +36,13 @@ def write_report(results: Results, path: Path) -> None:
     parts = [
         f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title>',
         f"<style>{_STYLE}</style><h1>{title}</h1>",
-        _paragraph(RESEARCH_ONLY),
+        paragraph(RESEARCH_ONLY),
         "<h2>Locked plan</h2>",
-        _table(["Item", "As locked"], plan_rows(study)),
+        table(["Item", "As locked"], plan_rows(study)),
         "<h2>Flow of cases and readers</h2>",
         *_flow(results),
         "<h2>Deviations</h2>",
-        *map(_paragraph, results.ratings.notes or ["None."]),
+        *map(paragraph, results.ratings.notes or ["None."]),
         "<h2>Readers' performance</h2>",
         *_performance(results, analyse(results.ratings, study.plan.fom)),
         "<h2>Reading time</h2>",
@@ -61,7 +62,7 @@ def _flow(results: Results) -> Iterator[str]:
         "Left out as unreadable": [c for c in study.scored_cases if c not in accounting.cases],
         "Analysed": accounting.cases,
     }
-    yield _table(
+    yield table(
         ["Cases", "All", "Diseased", "Lesions"],
         (
             (
@@ -73,7 +74,7 @@ def _flow(results: Results) -> Iterator[str]:
             for name, cases in groups.items()
         ),
     )
-    yield _table(
+    yield table(
         ["Reader", "First arm", "Readings finished", "Analysed"],
         (
             (
@@ -89,15 +90,15 @@ def _flow(results: Results) -> Iterator[str]:
 
 def _performance(results: Results, analysis: Analysis) -> Iterator[str]:
     ratings, threshold = results.ratings, results.study.plan.positive_from
-    yield from map(_paragraph, planned_sentences(results.study.plan, analysis))
+    yield from map(paragraph, planned_sentences(results.study.plan, analysis))
     header, *rows = wording.fom_table(analysis)
-    yield _table(header, rows)
+    yield table(header, rows)
     yield figure_svg(analysis, kind_for(analysis.fom))
     if primary := analysis.primary:
         for measure in (sensitivity, specificity):
             with suppress(InputError):  # a study may have no cases of one kind
                 inference = infer(measure(ratings, threshold), primary.effects)
-                yield _paragraph(wording.accuracy(measure.__name__, threshold, inference))
+                yield paragraph(wording.accuracy(measure.__name__, threshold, inference))
 
 
 def _times(results: Results) -> Iterator[str]:
@@ -105,7 +106,7 @@ def _times(results: Results) -> Iterator[str]:
     seconds: dict[tuple[str, str], list[float]] = {}
     for reader, _, reading in results.readings:
         seconds.setdefault((reader, reading.arm), []).append(reading.seconds)
-    yield _table(
+    yield table(
         ["Median seconds a case", *plan.arms],
         (
             (reader, *(f"{median(seconds[reader, arm]):.0f}" for arm in plan.arms))
@@ -113,7 +114,7 @@ def _times(results: Results) -> Iterator[str]:
         ),
     )
     if plan.design == "sequential":
-        yield _paragraph("The aided time is what was added after the unaided marks were locked.")
+        yield paragraph("The aided time is what was added after the unaided marks were locked.")
 
 
 def _model(results: Results) -> Iterator[str]:
@@ -121,14 +122,14 @@ def _model(results: Results) -> Iterator[str]:
     if accuracy is None:
         return
     yield "<h2>The model alone, on the marked candidates</h2>"
-    yield _paragraph(
+    yield paragraph(
         f"In the aided arm the model gave a verdict at {accuracy.on_lesions} places on lesions and "
         f"{accuracy.elsewhere} elsewhere, and withheld {accuracy.withheld}. Readers chose these "
         "places, and some were not kept as marks. The model never saw a lesion that nobody "
         "clicked, so its figures cannot be compared or pooled with the readers'."
     )
     if accuracy.auc and accuracy.sensitivity and accuracy.specificity:
-        yield _table(
+        yield table(
             ["Measure", "Model (95% CI, resampling cases)", "Calling every candidate a lesion"],
             [
                 ("AUC", _interval(accuracy.auc), "0.500"),
@@ -137,21 +138,10 @@ def _model(results: Results) -> Iterator[str]:
             ],
         )
     else:
-        yield _paragraph("These are too few for a figure: each kind must occur in two cases.")
+        yield paragraph("These are too few for a figure: each kind must occur in two cases.")
 
 
 def _interval(figure: Interval) -> str:
     if figure.low == figure.high:
         return f"{figure.value:.3f} (no interval: the data do not vary)"
     return str(figure)
-
-
-def _paragraph(text: str) -> str:
-    return f"<p>{escape(text)}</p>"
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    def line(tag: str, cells: Sequence[object]) -> str:
-        return f"<tr>{''.join(f'<{tag}>{escape(str(cell))}</{tag}>' for cell in cells)}</tr>"
-
-    return f"<table>{line('th', header)}{''.join(line('td', row) for row in rows)}</table>"

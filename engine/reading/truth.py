@@ -32,23 +32,19 @@ class PackedMask(Record):
 
     grid: Grid
     bits: str
-    """The voxels in C order, eight to a byte, compressed with zlib, in base 64."""
+    """`Mask.packed`, in base 64."""
 
     @classmethod
     def of(cls, mask: Mask) -> Self:
         trimmed = mask.trimmed()
-        packed = zlib.compress(np.packbits(trimmed.data).tobytes())
-        return cls(grid=trimmed.grid, bits=base64.b64encode(packed).decode())
+        return cls(grid=trimmed.grid, bits=base64.b64encode(trimmed.packed()).decode())
 
     def unpacked(self) -> Mask:
-        count = math.prod(self.grid.shape)
-        check_voxels(count, "A mask in the study file")
+        check_voxels(math.prod(self.grid.shape), "A mask in the study file")
         try:
-            packed = zlib.decompressobj().decompress(base64.b64decode(self.bits), count // 8 + 1)
-            data = np.unpackbits(np.frombuffer(packed, np.uint8))[:count].reshape(self.grid.shape)
+            return Mask.unpacked(base64.b64decode(self.bits), self.grid)
         except (ValueError, zlib.error) as error:
             raise InputError(f"A mask in the study file is damaged: {error}.") from error
-        return Mask(data.astype(bool), self.grid)
 
 
 class TrueLesion(Record):

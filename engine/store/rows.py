@@ -1,11 +1,9 @@
 """Work as rows of the database. A `body` is JSON; a mask is its bits, packed and deflated."""
 
-import math
 import sqlite3
 import zlib
 from dataclasses import replace
 
-import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from lesionlens.engine.errors import SaveError
@@ -101,13 +99,11 @@ def write_lesions(
 def _lesion_row(lesion: Lesion) -> tuple[str, bytes]:
     mask = lesion.mask
     body = _LesionBody(lesion=replace(lesion, mask=None), grid=mask.grid if mask else None)
-    return body.model_dump_json(), zlib.compress(np.packbits(mask.data).tobytes()) if mask else b""
+    return body.model_dump_json(), mask.packed() if mask else b""
 
 
 def _lesion(text: str, packed: bytes) -> Lesion:
     body = _LesionBody.model_validate_json(text)
     if body.grid is None:
         return body.lesion
-    bits = np.unpackbits(np.frombuffer(zlib.decompress(packed), np.uint8))
-    data = bits[: math.prod(body.grid.shape)].astype(bool).reshape(body.grid.shape)
-    return replace(body.lesion, mask=Mask(data, body.grid))
+    return replace(body.lesion, mask=Mask.unpacked(packed, body.grid))

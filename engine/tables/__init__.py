@@ -3,10 +3,10 @@
 from lesionlens.engine.tables.headers import Aliases, find_header, header_key
 from lesionlens.engine.tables.reading import MAX_BYTES, read_sheets, read_table
 from lesionlens.engine.tables.sheet import Sheet
-from lesionlens.engine.tables.table import Column, Table, as_numbers
+from lesionlens.engine.tables.table import Column, Table, as_numbers, as_path
 from lesionlens.engine.tables.writing import Cell, write_table, write_workbook
 
 __all__ = [
-    "MAX_BYTES", "Aliases", "Cell", "Column", "Sheet", "Table", "as_numbers", "find_header",
-    "header_key", "read_sheets", "read_table", "write_table", "write_workbook",
+    "MAX_BYTES", "Aliases", "Cell", "Column", "Sheet", "Table", "as_numbers", "as_path",
+    "find_header", "header_key", "read_sheets", "read_table", "write_table", "write_workbook",
 ]  # fmt: skip

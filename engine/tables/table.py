@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -83,6 +84,13 @@ class Table:
         except ValueError:
             raise ValueError(f"“{text}” is not a number") from None
 
+    def millimetres(self, texts: Iterable[str]) -> list[float]:
+        """Cells of a position or size, with or without their unit. NaN where one is empty."""
+        try:
+            return [self.number(text.removesuffix("mm")) for text in texts]
+        except ValueError as error:
+            raise InputError(f"Its position is unclear: {error}.") from error
+
     def numbers(self, name: str) -> NDArray[np.float64]:
         """(rows,): NaN where a cell is empty or "N/A"; infinities are passed on."""
         column = self.columns[name]
@@ -102,6 +110,11 @@ class Table:
                 first = int(np.argmax(column.codes == code))
                 raise InputError(f"{self.where(first)}, column “{name}”: {error}.") from None
         return numbers[column.codes]
+
+
+def as_path(text: str, folder: Path) -> Path:
+    """A cell that names a file, from the table's folder. Tables travel between systems."""
+    return (folder / text.replace("\\", "/")).absolute()
 
 
 def as_numbers(texts: Sequence[str]) -> NDArray[np.float64] | None:

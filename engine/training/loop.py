@@ -38,21 +38,19 @@ class Course:
 
 
 @dataclass(frozen=True)
-class Figures:
-    """An epoch's means."""
-
+class EpochMeans:
     epoch: int
     loss: float
     spread: float
     resumed: bool
 
 
-def follow(course: Course, checkpoints: Checkpoints, report: Callable[[Figures], None]) -> None:
+def follow(course: Course, checkpoints: Checkpoints, report: Callable[[EpochMeans], None]) -> None:
     """Train until the checkpoint holds the finished network. `report` may raise `Cancelled`."""
     saved = from_leader(lambda: checkpoints.read(course.key)) or {}
     history: list[list[float]] = saved[_HISTORY].tolist() if saved else []
     for epoch, (loss, spread) in enumerate(history, 1):
-        report(Figures(epoch, loss, spread, resumed=True))
+        report(EpochMeans(epoch, loss, spread, resumed=True))
     if _kept(saved):
         return
 
@@ -75,7 +73,7 @@ def follow(course: Course, checkpoints: Checkpoints, report: Callable[[Figures],
         loss, spread = _epoch(course, objective, stepper, epoch)
         history.append([loss, spread])
         try:
-            report(Figures(epoch + 1, loss, spread, resumed=False))
+            report(EpochMeans(epoch + 1, loss, spread, resumed=False))
         except Cancelled:
             save(stepper.state())
             raise

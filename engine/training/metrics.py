@@ -7,7 +7,7 @@ cross-validation; a figure is then the mean of the repeats' figures.
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
@@ -46,6 +46,24 @@ def auc_difference(
         auc(labels, scores) - auc(labels, other),
         _resampled_aucs(labels, scores, patients) - _resampled_aucs(labels, other, patients),
     )
+
+
+def share_interval(hits: NDArray[np.bool_], patients: ArrayLike) -> Interval:
+    """Resampling all or none shows no doubt, so those get exact bounds."""
+    least = float(0.025 ** (1 / len(np.unique(patients))))
+    if hits.all():
+        return Interval(1.0, least, 1.0)
+    return mean_interval(hits, patients) if hits.any() else Interval(0.0, 0.0, 1 - least)
+
+
+def mean_interval(values: ArrayLike, patients: ArrayLike) -> Interval:
+    by_lesion = np.atleast_2d(np.asarray(values, dtype=np.float64)).mean(axis=0)
+    patient_of = np.unique(patients, return_inverse=True)[1]
+    sums, counts = np.bincount(patient_of, by_lesion), np.bincount(patient_of)
+    random = np.random.default_rng(0)
+    draws = (random.integers(len(sums), size=len(sums)) for _ in range(_RESAMPLES))
+    means = [sums[drawn].sum() / counts[drawn].sum() for drawn in draws]
+    return Interval(float(by_lesion.mean()), *np.percentile(means, (2.5, 97.5)).tolist())
 
 
 def sensitivity(labels: ArrayLike, called_positive: ArrayLike) -> float:

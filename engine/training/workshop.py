@@ -14,7 +14,7 @@ from lesionlens.engine.training.byol import COLLAPSED_SPREAD, Byol
 from lesionlens.engine.training.checkpoints import Checkpoints, fingerprint
 from lesionlens.engine.training.events import Epoch, Notice, OnEvent, ignore
 from lesionlens.engine.training.hardware import all_agree, explaining_memory, from_leader
-from lesionlens.engine.training.loop import Course, Figures, finished_weights, follow
+from lesionlens.engine.training.loop import Course, EpochMeans, finished_weights, follow
 from lesionlens.engine.training.patch_set import PatchSet
 from lesionlens.engine.training.plan import Job, total_work
 from lesionlens.engine.training.processes import is_leader, process_count
@@ -134,7 +134,7 @@ class Workshop:
                 network.backbone.load_state_dict(self.start.backbone)
         return network
 
-    def _report(self, job: Job, total: int, figures: Figures) -> None:
+    def _report(self, job: Job, total: int, figures: EpochMeans) -> None:
         self._done += job.work_per_epoch(self.settings)
         epoch = Epoch(
             network=job.name,

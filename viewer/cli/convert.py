@@ -9,7 +9,7 @@ import click
 
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging.exam import ROLE_NAMES, Exam
-from lesionlens.engine.imaging.image_files import image_suffix, write_volume
+from lesionlens.engine.imaging.image_files import suffix_to_write, write_volume
 from lesionlens.engine.imaging.selection import pick_role, pick_series, pick_volume
 from lesionlens.engine.imaging.study import Scan, Study, VolumeRef
 from lesionlens.engine.imaging.volume import Volume
@@ -48,8 +48,7 @@ def command(
     from lesionlens.engine.imaging.loading import load_volume
     from lesionlens.engine.imaging.scanning import scan
 
-    if not image_suffix(output):
-        raise InputError(f"Cannot write {output}: the name must end in .nii, .nii.gz or .nrrd.")
+    suffix_to_write(output)
     with progress_bar() as progress:
         study, ref = _chosen(source, scan(source.path, progress), role, b)
         if output.exists() and any(map(output.samefile, study.files)):

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 import click
 
 from lesionlens.engine.errors import InputError
+from lesionlens.engine.imaging.exam import MAIN_ROLES, Exam
 from lesionlens.engine.imaging.geometry import Point, format_point
-from lesionlens.engine.imaging.image_files import image_suffix
+from lesionlens.engine.imaging.image_files import suffix_to_write
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.measurements import Measurements, Summary, measure_findings
 from lesionlens.engine.lesions.outline_settings import OutlineSettings
@@ -22,11 +23,8 @@ from lesionlens.viewer.cli.lesion_options import check_choice, find_lesions, les
 from lesionlens.viewer.cli.study_options import StudySource, study_options
 
 if TYPE_CHECKING:
-    from lesionlens.engine.imaging.exam import Exam
     from lesionlens.engine.imaging.study import Study
     from lesionlens.engine.lesions.lesion import Lesion
-
-_MEASURED_ROLES = ("t2", "dwi", "adc", "ct", "suv", "pet", "image")
 
 
 @click.command()
@@ -70,10 +68,10 @@ def command(
     check_choice(points, mask, threshold)
     if mask and (grow or box_mm or on_ct):
         raise InputError("--grow, --box and --on-ct shape the outlines of --at, not a mask's.")
-    if save_mask and not image_suffix(save_mask):
-        raise InputError(f"Cannot write {save_mask}: the name must end in .nii, .nii.gz or .nrrd.")
+    if save_mask:
+        suffix_to_write(save_mask)
     with progress_bar() as progress:
-        study, exam = source.open(progress, roles=_MEASURED_ROLES)
+        study, exam = source.open(progress, roles=MAIN_ROLES)
     exam = align(exam)
     if on_ct:
         exam.volume("ct")
@@ -110,7 +108,7 @@ def _notes(study: Study, exam: Exam) -> list[str]:
 
 
 def _refuse_to_overwrite(path: Path, study: Study, mask: Path | None) -> None:
-    inputs = [*(file for series in study.series for file in series.files), *filter(None, [mask])]
+    inputs = [*study.files, *filter(None, [mask])]
     if path.exists() and any(path.samefile(file) for file in inputs):
         raise InputError(f"{path} is one of the inputs. Save the mask under another name.")
 

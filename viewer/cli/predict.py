@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from lesionlens.engine.errors import InputError, LesionLensError, ModelError
+from lesionlens.engine.imaging.exam import MAIN_ROLES, Exam
 from lesionlens.engine.imaging.geometry import Point, format_point
 from lesionlens.engine.models import catalog
 from lesionlens.engine.models.wording import seen_patient_notes, why_no_model
@@ -19,12 +20,10 @@ from lesionlens.viewer.cli.lesion_options import check_choice, find_lesions, les
 from lesionlens.viewer.cli.study_options import StudySource, study_options
 
 if TYPE_CHECKING:
-    from lesionlens.engine.imaging.exam import Exam
     from lesionlens.engine.lesions.lesion import Lesion
     from lesionlens.engine.models.prediction import Prediction
     from lesionlens.engine.models.predictor import Predictor
 
-_READ_ROLES = ("t2", "dwi", "adc", "ct", "suv", "pet", "image")
 _STRONGEST_VIEWS = 4
 
 
@@ -115,7 +114,7 @@ def _of_study(
 ) -> Iterator[_Entry]:
     from lesionlens.engine.imaging.registration import align
 
-    study, exam = source.open(progress, roles=_READ_ROLES)
+    study, exam = source.open(progress, roles=MAIN_ROLES)
     exam = align(exam)
     lesions = find_lesions(exam, points, mask, threshold, study=study)
     for done, lesion in enumerate(lesions):

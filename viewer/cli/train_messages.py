@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import TypeAlias, get_args
 
 from lesionlens.engine.training.events import Epoch, Notice
+from lesionlens.engine.words import counted
 
 
 @dataclass(frozen=True)
@@ -65,5 +66,5 @@ def duration_in_words(seconds: float) -> str:
         return "under a minute"
     for unit, length, most in (("minute", 60, 90), ("hour", 3600, 48)):
         if (count := round(seconds / length)) < most:
-            return f"about {count} {unit}{'s' * (count > 1)}"
+            return f"about {counted(count, unit)}"
     return f"about {round(seconds / 86400)} days"

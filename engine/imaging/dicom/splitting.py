@@ -14,6 +14,7 @@ from lesionlens.engine.imaging.dicom.content import is_localizer, map_name
 from lesionlens.engine.imaging.dicom.pixels import UndecodableError, decode
 from lesionlens.engine.imaging.dicom.placement import axes_of, positions_of
 from lesionlens.engine.imaging.dicom.slices import Slice
+from lesionlens.engine.imaging.diffusion import is_same_b
 
 _Key = TypeVar("_Key", bound=Hashable)
 _SAME_DEPTH_MM = 0.02
@@ -79,11 +80,11 @@ def _grouped(slices: Iterable[Slice], key: Callable[[Slice], _Key]) -> dict[_Key
 
 
 def _merged_b_values(values: Iterable[float | None]) -> dict[float | None, float]:
-    """Each b-value's nominal one: scanners write 995 and 1000 for the same."""
+    """Each b-value's nominal one."""
     counts = Counter(b for b in values if b is not None)
     runs: list[list[float]] = []
     for b in sorted(counts):
-        if runs and b - runs[-1][0] <= max(5, b / 50):
+        if runs and is_same_b(runs[-1][0], b):
             runs[-1].append(b)
         else:
             runs.append([b])

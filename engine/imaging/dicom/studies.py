@@ -18,10 +18,8 @@ from lesionlens.engine.imaging.dicom.files import (
 from lesionlens.engine.imaging.dicom.slices import Slice, frame_tags, read_slices
 from lesionlens.engine.imaging.naming import uid_from
 from lesionlens.engine.imaging.pet import PetHeader
-from lesionlens.engine.imaging.study import MaskFile, Patient, Skipped, Study
+from lesionlens.engine.imaging.study import PHANTOM_MAKER, MaskFile, Patient, Skipped, Study
 from lesionlens.engine.progress import Progress
-
-_PHANTOM_MAKER = "LesionLens phantom"
 
 
 @dataclass
@@ -128,5 +126,5 @@ def _study(uid: str, study: _Gathered, lost: Counter[str], found: Found) -> Stud
         study.description,
         tuple(sorted(series, key=lambda one: (one.number is None, one.number, one.uid))),
         tuple(study.masks.values()),
-        phantom=bool(series) and all(facts.manufacturer == _PHANTOM_MAKER for facts in every),
+        phantom=bool(series) and all(facts.manufacturer == PHANTOM_MAKER for facts in every),
     )

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from pydicom import Dataset, FileMetaDataset, uid
 
 from lesionlens.engine.imaging.geometry import Grid
+from lesionlens.engine.imaging.study import PHANTOM_MAKER
 
-MANUFACTURER = "LesionLens phantom"
 DATE = "20240101"
 SCAN_TIME = "110000"
 WEIGHT_KG = 75.0
@@ -50,7 +50,7 @@ class StudyFiles:
             "AcquisitionTime": SCAN_TIME,
             "AccessionNumber": "",
             "ReferringPhysicianName": "",
-            "Manufacturer": MANUFACTURER,
+            "Manufacturer": PHANTOM_MAKER,
             "FrameOfReferenceUID": self._uid("frame"),
             "PositionReferenceIndicator": "",
             "SamplesPerPixel": 1,

@@ -5,14 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from lesionlens.engine.imaging.geometry import Floats
 from lesionlens.engine.tables import as_numbers
 from lesionlens.engine.training import metrics
 from lesionlens.engine.training.metrics import Interval
 
-_RESAMPLES = 2000
 _MOST_GROUPS = 12
 # Smaller groups are pooled: their figures would be noise, and their names might be patients'.
 _LEAST_PATIENTS = 5
@@ -125,33 +124,14 @@ def figures_of(scored: Scored) -> Figures:
             )
             for name, plain in scored.baselines.items()
         ),
-        sensitivity=_share(right[:, positive], patients[positive]),
-        specificity=_share(right[:, ~positive], patients[~positive]),
-        brier=_mean(np.square(probability - labels), patients),
+        sensitivity=metrics.share_interval(right[:, positive], patients[positive]),
+        specificity=metrics.share_interval(right[:, ~positive], patients[~positive]),
+        brier=metrics.mean_interval(np.square(probability - labels), patients),
         calibration_slope=metrics.calibration_slope(labels, probability),
         flagged=float(scored.flagged.mean()),
         others=others,
         splits=splits,
     )
-
-
-def _share(hits: NDArray[np.bool_], patients: NDArray[np.intp]) -> Interval:
-    """Of (repeats, n) hits. Resampling all or none shows no doubt, so those get exact bounds."""
-    least = float(0.025 ** (1 / len(np.unique(patients))))
-    if hits.all():
-        return Interval(1.0, least, 1.0)
-    return _mean(hits, patients) if hits.any() else Interval(0.0, 0.0, 1 - least)
-
-
-def _mean(values: ArrayLike, patients: NDArray[np.intp]) -> Interval:
-    """Of (repeats, n) values."""
-    by_lesion = np.asarray(values, dtype=np.float64).mean(axis=0)
-    patient_of = np.unique(patients, return_inverse=True)[1]
-    sums, counts = np.bincount(patient_of, by_lesion), np.bincount(patient_of)
-    random = np.random.default_rng(0)
-    draws = (random.integers(len(sums), size=len(sums)) for _ in range(_RESAMPLES))
-    means = [sums[drawn].sum() / counts[drawn].sum() for drawn in draws]
-    return Interval(float(by_lesion.mean()), *np.percentile(means, (2.5, 97.5)).tolist())
 
 
 def _groups(scored: Scored, texts: Sequence[str]) -> tuple[Group, ...]:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -54,3 +56,16 @@ def test_a_moved_grid_carries_its_voxels_along(grid):
     rigid[:3, :3], rigid[:3, 3] = Rotation.from_euler("z", 90, degrees=True).as_matrix(), (1, 2, 3)
     x, y, z = grid.to_patient((1, 0, 1))
     assert grid.moved(rigid).to_patient((1, 0, 1)) == pytest.approx([1 - y, 2 + x, 3 + z])
+
+
+@given(grids(), st.integers(0, 2**32))
+def test_a_packed_mask_comes_back_whole_or_not_at_all(grid, seed):
+    mask = Mask(np.random.default_rng(seed).random(grid.shape) < 0.5, grid)
+    longer = Mask(
+        np.concatenate([mask.data] * 9), replace(grid, shape=(9 * grid.shape[0], *grid.shape[1:]))
+    )
+
+    assert np.array_equal(Mask.unpacked(mask.packed(), grid).data, mask.data)
+    for damaged in (mask.packed()[:-2], longer.packed()):
+        with pytest.raises(ValueError, match="does not fit"):
+            Mask.unpacked(damaged, grid)

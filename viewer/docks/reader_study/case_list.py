@@ -3,8 +3,8 @@
 from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
-from lesionlens.engine.mrmc.wording import counted
 from lesionlens.engine.reading.study import Case, ReaderStudy
+from lesionlens.engine.words import counted
 from lesionlens.viewer.docks.forms import FlatList
 from lesionlens.viewer.state import State
 

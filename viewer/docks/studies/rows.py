@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lesionlens.engine.imaging.roles import warnings_of
 from lesionlens.engine.imaging.study import Series, Skipped, Stack, Study, VolumeRef
+from lesionlens.engine.words import counted
 from lesionlens.viewer.state import State
 
 _MOST_FILES = 200
@@ -74,12 +75,12 @@ def skipped_row(skipped: Iterable[Skipped], state: State) -> Row:
     by_reason = defaultdict(list)
     for each in skipped:
         by_reason[each.reason].append(each.path)
-    title = f"{_count(sum(map(len, by_reason.values())), 'file')} skipped"
+    title = f"{counted(sum(map(len, by_reason.values())), 'file')} skipped"
     # Files and folders are often named after the patient, and a reason can name another file.
     if state.identity_hidden:
         return Row(title, children=(Row("Hidden with the patient's identity"),))
     reasons = (
-        Row(_count(len(paths), "file"), warnings=(reason,), children=_file_rows(paths))
+        Row(counted(len(paths), "file"), warnings=(reason,), children=_file_rows(paths))
         if len(paths) > 1
         else Row(paths[0].name, str(paths[0].parent), warnings=(reason,))
         for reason, paths in list(by_reason.items())[:_MOST_FILES]
@@ -104,7 +105,7 @@ def _series_row(study: Study, series: Series, state: State) -> Row:
     with_role = [stack for stack in stacks if study.role_of(stack.ref)]
     acquired = [stack for stack in stacks if not stack.computed_from] or stacks
     shown = with_role[0] if with_role else acquired[-1 if series.b_values else 0]
-    parts = [_count(shown.grid.shape[0], f"{shown.plane} slice")]
+    parts = [counted(shown.grid.shape[0], f"{shown.plane} slice")]
     if series.b_values:
         parts.insert(0, "b" + "/".join(f"{b:g}" for b in series.b_values))
     elif len(stacks) > 1:
@@ -142,7 +143,3 @@ def _file_rows(paths: list[Path]) -> tuple[Row, ...]:
     rows = tuple(Row(path.name, str(path.parent)) for path in paths[:_MOST_FILES])
     more = len(paths) - len(rows)
     return (*rows, Row(f"and {more:,} more")) if more else rows
-
-
-def _count(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'' if number == 1 else 's'}"
