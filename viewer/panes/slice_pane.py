@@ -8,10 +8,9 @@ from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QMenu, QWidget
 
 from lesionlens.engine.imaging.geometry import Point
-from lesionlens.engine.imaging.levels import Levels, format_value
+from lesionlens.engine.imaging.levels import Levels
 from lesionlens.engine.imaging.volume import Volume
 from lesionlens.viewer import theme
-from lesionlens.viewer.panes import captions
 from lesionlens.viewer.panes.image_pane import ImagePane, zoomed
 from lesionlens.viewer.panes.layers import PRIOR
 from lesionlens.viewer.panes.layouts import SUBTRACTION, View
@@ -25,6 +24,7 @@ from lesionlens.viewer.panes.picture import Coat
 from lesionlens.viewer.panes.scene import Scene, resolve
 from lesionlens.viewer.panes.sections import cut_volume
 from lesionlens.viewer.panes.shading import ATTENTION, Palette
+from lesionlens.viewer.panes.slice_legend import draw_legend
 from lesionlens.viewer.panes.stage import Stage
 from lesionlens.viewer.panes.tools import RulerDrag, Stroke, lesion_at
 from lesionlens.viewer.state import Tool
@@ -69,7 +69,9 @@ class SlicePane(ImagePane):
         self.draw_picture(painter, layer, base, tint, heat)
         if base and stage.state.exam:
             self._draw_marks(painter, scene)
-        self._draw_legend(painter, scene, has_image=bool(base), has_heat=bool(heat))
+        self._colour_bar = draw_legend(
+            self, painter, scene, has_image=bool(base), has_heat=bool(heat)
+        )
 
     def click(self, press: Press) -> None:
         scene, state = self._ready_scene(), self.stage.state
@@ -209,67 +211,6 @@ class SlicePane(ImagePane):
             marks.cursor(
                 scene.viewpoint.cursor_mm, long=bool(self.view.plane), approximate=is_prior
             )
-
-    def _draw_legend(
-        self, painter: QPainter, scene: Scene, *, has_image: bool, has_heat: bool
-    ) -> None:
-        stage, layer, overlay = self.stage, scene.layer, scene.overlay
-        legend = Legend(painter, self.size(), light=layer.is_pet)
-        shown = [each for each in (layer, overlay) if each]
-        title = captions.title(stage, layer) + (f" + {overlay.volume.label}" if overlay else "")
-        if remarks := captions.remarks(layer):
-            title += " (i)"
-            self.tips.append((QRectF(0, 0, self.width() / 3, 24), "\n".join(remarks)))
-        match = stage.navigator.prior_match if layer.space == PRIOR else ""
-        place = self._place(scene) if has_image else ""
-        identity = captions.identity(stage, layer)
-        legend.top([title, place], identity)
-        self.draw_badge(legend, captions.warnings(stage, layer, overlay), row=max(len(identity), 2))
-        cursor_mm = scene.viewpoint.cursor_mm
-        values = (captions.value(each, each.volume.value_at(cursor_mm)) for each in shown)
-        readout = " · ".join(filter(None, values)) if stage.state.exam else ""
-        aside = "" if has_heat else self._where_heat_is(scene)
-        aligned, window = captions.alignment(stage, layer), captions.window(stage, layer)
-        legend.bottom_left([aside, match, aligned, readout, window])
-        legend.letters(scene.viewport.plane.facing)
-        legend.scale_bar(scene.viewport.mm_per_px)
-        self._draw_rail(legend, scene)
-        self._colour_bar = QRectF()
-        if not has_image:
-            legend.message("This series does not reach the cursor. Scroll here to return to it.")
-        elif has_heat:
-            legend.colour_bar(ATTENTION, "Where the model looked", "least", "most")
-        elif overlay:
-            levels, name = stage.levels(overlay), overlay.volume.unit or overlay.volume.label
-            ends = format_value(levels.low), format_value(levels.high)
-            self._colour_bar = legend.colour_bar(overlay.palette, name, *ends)
-
-    def _draw_rail(self, legend: Legend, scene: Scene) -> None:
-        def share(point_mm: Point) -> float:
-            return min(max(slices.number_at(point_mm) / (slices.count - 1), 0), 1)
-
-        slices, state = scene.slices, self.stage.state
-        if slices.count > 1 and state.exam:
-            lesions = state.findings.lesions if scene.has_findings else ()
-            ticks = [(share(each.point_mm), each.colour) for each in lesions]
-            legend.rail(
-                share(scene.viewpoint.cursor_mm), ticks if self.stage.display.outlines else []
-            )
-
-    def _where_heat_is(self, scene: Scene) -> str:
-        """A model that cuts its patch before registration can see a neighbouring slice."""
-        if scene.heat_map is None or not scene.slices.acquired:
-            return ""
-        return f"Heat map on slice {scene.slices.number_at(scene.heat_map.grid.centre_mm) + 1}"
-
-    def _place(self, scene: Scene) -> str:
-        if self.stage.state.exam is None:
-            return "Loading…"
-        slices = scene.slices
-        if not slices.acquired:
-            return f"{self.view.plane.capitalize()} reformat"
-        number = slices.number_at(scene.viewport.plane.nearest_mm(scene.viewpoint.cursor_mm)) + 1
-        return f"{self.view.plane.capitalize() or 'Slice'} {number} of {slices.count}"
 
 
 def _point_mm(scene: Scene, position: QPointF) -> Point:

@@ -1,0 +1,77 @@
+"""What is written around the edges of a slice."""
+
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QPainter
+
+from lesionlens.engine.imaging.geometry import Point
+from lesionlens.engine.imaging.levels import format_value
+from lesionlens.viewer.panes import captions
+from lesionlens.viewer.panes.image_pane import ImagePane
+from lesionlens.viewer.panes.layers import PRIOR
+from lesionlens.viewer.panes.legend import Legend
+from lesionlens.viewer.panes.scene import Scene
+from lesionlens.viewer.panes.shading import ATTENTION
+
+
+def draw_legend(
+    pane: ImagePane, painter: QPainter, scene: Scene, *, has_image: bool, has_heat: bool
+) -> QRectF:
+    """Returns where the overlay's colour bar lies, if it is shown."""
+    stage, layer, overlay = pane.stage, scene.layer, scene.overlay
+    legend = Legend(painter, pane.size(), light=layer.is_pet)
+    shown = [each for each in (layer, overlay) if each]
+    title = captions.title(stage, layer) + (f" + {overlay.volume.label}" if overlay else "")
+    if remarks := captions.remarks(layer):
+        title += " (i)"
+        pane.tips.append((QRectF(0, 0, pane.width() / 3, 24), "\n".join(remarks)))
+    match = stage.navigator.prior_match if layer.space == PRIOR else ""
+    place = _place(pane, scene) if has_image else ""
+    identity = captions.identity(stage, layer)
+    legend.top([title, place], identity)
+    pane.draw_badge(legend, captions.warnings(stage, layer, overlay), row=max(len(identity), 2))
+    cursor_mm = scene.viewpoint.cursor_mm
+    values = (captions.value(each, each.volume.value_at(cursor_mm)) for each in shown)
+    readout = " · ".join(filter(None, values)) if stage.state.exam else ""
+    aside = "" if has_heat else _where_heat_is(scene)
+    aligned, window = captions.alignment(stage, layer), captions.window(stage, layer)
+    legend.bottom_left([aside, match, aligned, readout, window])
+    legend.letters(scene.viewport.plane.facing)
+    legend.scale_bar(scene.viewport.mm_per_px)
+    _draw_rail(pane, legend, scene)
+    if not has_image:
+        legend.message("This series does not reach the cursor. Scroll here to return to it.")
+    elif has_heat:
+        legend.colour_bar(ATTENTION, "Where the model looked", "least", "most")
+    elif overlay:
+        levels, name = stage.levels(overlay), overlay.volume.unit or overlay.volume.label
+        ends = format_value(levels.low), format_value(levels.high)
+        return legend.colour_bar(overlay.palette, name, *ends)
+    return QRectF()
+
+
+def _draw_rail(pane: ImagePane, legend: Legend, scene: Scene) -> None:
+    def share(point_mm: Point) -> float:
+        return min(max(slices.number_at(point_mm) / (slices.count - 1), 0), 1)
+
+    slices, state = scene.slices, pane.stage.state
+    if slices.count > 1 and state.exam:
+        lesions = state.findings.lesions if scene.has_findings else ()
+        ticks = [(share(each.point_mm), each.colour) for each in lesions]
+        legend.rail(share(scene.viewpoint.cursor_mm), ticks if pane.stage.display.outlines else [])
+
+
+def _where_heat_is(scene: Scene) -> str:
+    """A model that cuts its patch before registration can see a neighbouring slice."""
+    if scene.heat_map is None or not scene.slices.acquired:
+        return ""
+    return f"Heat map on slice {scene.slices.number_at(scene.heat_map.grid.centre_mm) + 1}"
+
+
+def _place(pane: ImagePane, scene: Scene) -> str:
+    if pane.stage.state.exam is None:
+        return "Loading…"
+    slices = scene.slices
+    if not slices.acquired:
+        return f"{pane.view.plane.capitalize()} reformat"
+    number = slices.number_at(scene.viewport.plane.nearest_mm(scene.viewpoint.cursor_mm)) + 1
+    return f"{pane.view.plane.capitalize() or 'Slice'} {number} of {slices.count}"
