@@ -31,6 +31,12 @@ points_option = click.option(
     "--at", "points", type=_PointType(), multiple=True, help="A position in LPS millimetres."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+model_option = click.option(
+    "--model", metavar="NAME_OR_DIR", help="By default, the one that a click would run."
+)
+device_option = click.option(
+    "--device", default="auto", metavar="D", help="auto, cpu, cuda or mps."
+)
 screenshot_option = click.option(
     "--screenshot",
     type=click.Path(dir_okay=False, path_type=Path),

@@ -19,7 +19,7 @@ from lesionlens.viewer.cli.study_options import StudySource, study_options
 
 
 @click.command("convert")
-@study_options()
+@study_options
 @click.option(
     "--role",
     type=click.Choice(list(ROLE_NAMES), case_sensitive=False),

@@ -38,7 +38,7 @@ class _Request:
 
 
 @click.command()
-@study_options()
+@study_options
 @click.argument("others", nargs=-1, metavar="| IMAGE...", type=click.Path(path_type=Path))
 @points_option
 @click.option("--pool", metavar="FILE", help="A descriptor file, or prostate or lung-nodule.")

@@ -9,7 +9,12 @@ from typing import TYPE_CHECKING
 import click
 
 from lesionlens.viewer.cli import cohort_options as cohorts
-from lesionlens.viewer.cli.console import json_option, print_json, progress_bar
+from lesionlens.viewer.cli.console import (
+    device_option,
+    json_option,
+    print_json,
+    progress_bar,
+)
 
 if TYPE_CHECKING:
     from lesionlens.engine.cohorts.plan import Plan
@@ -21,7 +26,7 @@ if TYPE_CHECKING:
 @click.option(
     "-o", "--output", type=click.Path(path_type=Path), metavar="FILE.html", help="Write a report."
 )
-@click.option("--device", default="auto", help="auto, cpu, cuda or mps.")
+@device_option
 @cohorts.split_option
 @json_option
 @cohorts.cohort_options

@@ -12,7 +12,13 @@ from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging.geometry import Point
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.progress import Progress
-from lesionlens.viewer.cli.console import json_option, print_json, progress_bar
+from lesionlens.viewer.cli.console import (
+    device_option,
+    json_option,
+    model_option,
+    print_json,
+    progress_bar,
+)
 from lesionlens.viewer.cli.lesion_options import check_choice, find_lesions, lesion_options
 from lesionlens.viewer.cli.study_options import StudySource, study_options
 
@@ -22,7 +28,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@study_options()
+@study_options
 @lesion_options
 @click.option("--saved", is_flag=True, help="Export the work that the window saved for the study.")
 @click.option(
@@ -34,9 +40,9 @@ if TYPE_CHECKING:
     metavar="DIR",
     help="The folder to write to.",
 )
-@click.option("--model", metavar="NAME_OR_DIR", help="By default, the one that a click would run.")
+@model_option
 @click.option("--no-model", is_flag=True, help="Report no prediction.")
-@click.option("--device", default="auto", metavar="D", help="auto, cpu, cuda or mps.")
+@device_option
 @click.option("--impression", metavar="TEXT", help="The report's impression.")
 @click.option("--hide-identity", is_flag=True, help="Name no patient in the PDF, CSV and text.")
 @json_option

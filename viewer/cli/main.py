@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import click
 
 from lesionlens.engine.errors import LesionLensError
+from lesionlens.engine.imaging.dicom import HELPER_FLAG
 
 _COMMANDS = (
     "open", "demo", "scan", "convert", "measure", "predict", "export",
@@ -71,7 +72,7 @@ def main(args: Sequence[str] | None = None) -> int:
 
 if __name__ == "__main__":
     # The packaged program starts here, and has no `python -m` to start its helpers with.
-    if sys.argv[1:] == ["--decode-frames"]:
+    if sys.argv[1:] == [HELPER_FLAG]:
         from lesionlens.engine.imaging.dicom.decoding import serve
 
         serve()

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@study_options()
+@study_options
 @lesion_options
 @click.option(
     "--grow",

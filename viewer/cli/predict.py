@@ -15,7 +15,13 @@ from lesionlens.engine.imaging.geometry import Point, format_point
 from lesionlens.engine.models import catalog
 from lesionlens.engine.models.wording import seen_patient_notes, why_no_model
 from lesionlens.engine.progress import Progress
-from lesionlens.viewer.cli.console import json_option, print_json, progress_bar
+from lesionlens.viewer.cli.console import (
+    device_option,
+    json_option,
+    model_option,
+    print_json,
+    progress_bar,
+)
 from lesionlens.viewer.cli.lesion_options import check_choice, find_lesions, lesion_options
 from lesionlens.viewer.cli.study_options import StudySource, study_options
 
@@ -72,10 +78,10 @@ class _Runner:
 
 
 @click.command()
-@study_options()
+@study_options
 @lesion_options
-@click.option("--model", metavar="NAME_OR_DIR", help="By default, the one that a click would run.")
-@click.option("--device", default="auto", metavar="D", help="auto, cpu, cuda or mps.")
+@model_option
+@device_option
 @json_option
 def command(
     source: StudySource,

@@ -18,7 +18,7 @@ _NAMED_PER_REASON = 3
 
 
 @click.command("scan")
-@study_options()
+@study_options
 @json_option
 def command(source: StudySource, as_json: bool) -> None:
     """List the studies and series that are there, with their roles and warnings."""

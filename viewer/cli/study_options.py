@@ -111,29 +111,23 @@ _SUV_OPTIONS = (
 )
 
 
-def study_options(*, required: bool = True) -> Callable[[_Callback], _Callback]:
+def study_options(callback: _Callback) -> _Callback:
     """Add the argument and its options to a command, which receives them as `source`."""
 
-    def decorate(callback: _Callback) -> _Callback:
-        @functools.wraps(callback)
-        def with_source(path: str | None, **given: Any) -> object:
-            edits = SuvInputs(
-                weight_kg=given.pop("weight"),
-                height_cm=given.pop("height"),
-                sex=given.pop("sex"),
-                dose_mbq=given.pop("dose"),
-                injected=given.pop("injected"),
-            )
-            chosen = [given.pop(name) for name in ("study_uid", "series", "volume")]
-            source = StudySource(Path(path or ""), *chosen)
-            source = replace(source, suv=SuvSettings(given.pop("suv"), edits))
-            return callback(source=None if path is None else source, **given)
+    @functools.wraps(callback)
+    def with_source(path: str, **given: Any) -> object:
+        edits = SuvInputs(
+            weight_kg=given.pop("weight"),
+            height_cm=given.pop("height"),
+            sex=given.pop("sex"),
+            dose_mbq=given.pop("dose"),
+            injected=given.pop("injected"),
+        )
+        chosen = [given.pop(name) for name in ("study_uid", "series", "volume")]
+        source = replace(StudySource(Path(path), *chosen), suv=SuvSettings(given.pop("suv"), edits))
+        return callback(source=source, **given)
 
-        metavar = "STUDY" if required else "[STUDY]"
-        argument = click.argument("path", metavar=metavar, required=required)
-        command: _Callback = with_source
-        for add in reversed((argument, *_OPTIONS, *_SUV_OPTIONS)):
-            command = add(command)
-        return command
-
-    return decorate
+    command: _Callback = with_source
+    for add in reversed((click.argument("path", metavar="STUDY"), *_OPTIONS, *_SUV_OPTIONS)):
+        command = add(command)
+    return command

@@ -21,14 +21,13 @@ from typing import Any, TypeAlias, cast
 
 from numpy.typing import NDArray
 
+from lesionlens.engine.imaging.dicom import HELPER_FLAG
 from lesionlens.engine.imaging.dicom.pixels import UndecodableError, decode
 from lesionlens.engine.imaging.study import Frame
 
 Decoded: TypeAlias = tuple[int, NDArray[Any] | UndecodableError]
 """A frame's place in the list that was given, and its stored values."""
 
-HELPER_FLAG = "--decode-frames"
-"""A packaged program, which has no `python -m`, must call `serve` when given just this."""
 _START_UP_S = 0.5
 """A helper is started for each such stretch of work that lies ahead, as far as there are cores."""
 _BATCH_S = 0.04
