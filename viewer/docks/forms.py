@@ -1,13 +1,16 @@
 """The small parts that the docks are laid out with."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
 
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QRegularExpressionValidator
 from PySide6.QtWidgets import (
+    QComboBox,
     QFormLayout,
     QFrame,
     QHBoxLayout,
+    QLabel,
     QLineEdit,
     QPushButton,
     QScrollArea,
@@ -16,20 +19,27 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+TABLE_PATTERNS = "*.csv *.tsv *.txt *.xlsx"
+
+
+def scrolling(content: QWidget, *, sideways: bool = False) -> QScrollArea:
+    area = QScrollArea(widgetResizable=True)
+    area.setFrameShape(QFrame.Shape.NoFrame)
+    if not sideways:
+        area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    area.setWidget(content)
+    return area
+
 
 def scrolling_column(dock: QWidget) -> QVBoxLayout:
-    """Fill the dock with a column that scrolls up and down, and never sideways."""
+    """Fill the dock with a column that scrolls up and down."""
     content = QWidget()
     column = QVBoxLayout(content)
     column.setContentsMargins(6, 4, 6, 4)
     column.setSpacing(5)
-    area = QScrollArea(widgetResizable=True)
-    area.setFrameShape(QFrame.Shape.NoFrame)
-    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-    area.setWidget(content)
     outer = QVBoxLayout(dock)
     outer.setContentsMargins(0, 0, 0, 0)
-    outer.addWidget(area)
+    outer.addWidget(scrolling(content))
     return column
 
 
@@ -56,6 +66,31 @@ def button(text: str, tip: str, pressed: Callable[[], object]) -> QPushButton:
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     made.clicked.connect(pressed)
     return made
+
+
+def choice_box(titles: Mapping[Any, str]) -> QComboBox:
+    """A title for each value, which is the item's data. A long one does not widen the dock."""
+    box = QComboBox(minimumContentsLength=8)
+    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    for value, title in titles.items():
+        box.addItem(title, value)
+    ignore_wheel(box)
+    return box
+
+
+class Remark(QLabel):
+    """Plain text that takes room only while it has something to say."""
+
+    def __init__(self, tone: Literal["", "muted", "warning", "heading"] = "") -> None:
+        super().__init__(wordWrap=True, textFormat=Qt.TextFormat.PlainText)
+        self.setMinimumWidth(100)  # a path has no place to wrap at, and must not widen the dock
+        self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.setProperty("tone", tone)
+        self.hide()
+
+    def say(self, *lines: str) -> None:
+        self.setText("\n".join(filter(None, lines)))
+        self.setVisible(any(lines))
 
 
 class FlatList(QTreeWidget):

@@ -17,7 +17,12 @@ from PySide6.QtWidgets import (
 from lesionlens.engine.lesions.lesion import LESION_COLOURS, Lesion
 from lesionlens.engine.lesions.pirads import category
 from lesionlens.engine.lesions.wording import measurement_lines
-from lesionlens.viewer.docks.forms import button, row, scrolling_column
+from lesionlens.viewer.docks.forms import (
+    Remark,
+    button,
+    row,
+    scrolling_column,
+)
 from lesionlens.viewer.docks.lesion_table import LesionTable, swatch
 from lesionlens.viewer.docks.outline_controls import OutlineControls
 from lesionlens.viewer.docks.uptake import Uptake
@@ -34,7 +39,7 @@ class LesionsDock(QWidget):
         self._state = state
         self.hint = plain_label(tone="muted")
         self.table = LesionTable(state)
-        self.warnings = plain_label(tone="warning")
+        self.warnings = Remark("warning")
         self.controls = OutlineControls(state, jobs)
         self.facts = Facts()
         self.uptake = Uptake(state)
@@ -113,8 +118,7 @@ class LesionsDock(QWidget):
         measured = state.measurements.get(lesion.id)
         self.keep.setEnabled(lesion.provisional)
         self.keep.setText("Keep" if lesion.provisional else "Kept")
-        self.warnings.setText("\n".join(measured.warnings if measured else lesion.warnings))
-        self.warnings.setVisible(bool(self.warnings.text()))
+        self.warnings.say(*(measured or lesion).warnings)
         self.pathology.setVisible(not state.blinding)
         if self.pathology.text() != lesion.pathology:
             self.pathology.setText(lesion.pathology)

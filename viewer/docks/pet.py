@@ -8,13 +8,19 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QLabel, QLineEdit, QWidget
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging.pet import SUV_KINDS, SuvInputs, SuvSettings
 from lesionlens.engine.imaging.suv import Suv, is_quantitative, suv_of_study
 from lesionlens.viewer import theme
-from lesionlens.viewer.docks.forms import button, ignore_wheel, scrolling_column, tight_form
+from lesionlens.viewer.docks.forms import (
+    Remark,
+    button,
+    choice_box,
+    scrolling_column,
+    tight_form,
+)
 from lesionlens.viewer.jobs import Jobs
 from lesionlens.viewer.state import State
 from lesionlens.viewer.theme import plain_label, plain_tip
@@ -92,9 +98,9 @@ class PetDock(QWidget):
         super().__init__()
         self._state = state
         self.about = plain_label()
-        self.problem = plain_label(tone="warning")
-        self.notes = plain_label(tone="muted")
-        self.kind, self.sex = _choice(SUV_KINDS), _choice(_SEXES)
+        self.problem = Remark("warning")
+        self.notes = Remark("muted")
+        self.kind, self.sex = choice_box(SUV_KINDS), choice_box(_SEXES)
         self.fields = {key: QLineEdit(placeholderText="missing") for key in _FIELDS}
         self.revert = button("Use the header’s values", "Forget all corrections", self._revert)
         self._inputs = QWidget()
@@ -131,8 +137,8 @@ class PetDock(QWidget):
         correctable = bool(suv and header and is_quantitative(header) and not state.blinding)
         self._inputs.setVisible(correctable)
         self.revert.setVisible(correctable and state.choices.suv.edits != SuvInputs())
-        _say(self.problem, f"No SUV. {suv.problem}" if suv and suv.problem else "")
-        _say(self.notes, "\n".join(suv.notes) if suv and not state.blinding else "")
+        self.problem.say(f"No SUV. {suv.problem}" if suv and suv.problem else "")
+        self.notes.say("\n".join(suv.notes) if suv and not state.blinding else "")
         if suv is None or header is None:
             has_pet = study is not None and study.pet_ref is not None
             unknown = "This PET is not DICOM, so its tracer, dose and times are not known."
@@ -168,7 +174,7 @@ class PetDock(QWidget):
             self._edit(suv, key, _FIELDS[key].read(text, suv.inputs) if text else None)
         except InputError as error:
             self._show()
-            _say(self.problem, f"Not changed. {error}")
+            self.problem.say(f"Not changed. {error}")
 
     def _choose_sex(self, place: int) -> None:
         if suv := self._suv:
@@ -196,19 +202,6 @@ def _nearest(clock: time, moment: datetime) -> datetime:
     return same_day + timedelta(days=round((moment - same_day) / timedelta(days=1)))
 
 
-def _choice(names: dict[Any, str]) -> QComboBox:
-    box = QComboBox(minimumContentsLength=10)
-    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    box.addItems(list(names.values()))
-    ignore_wheel(box)
-    return box
-
-
 def _mark(control: QWidget, stated: str, edited: bool) -> None:
     control.setStyleSheet(f"color: {theme.WARNING}" if edited else "")
     control.setToolTip(plain_tip(f"Edited. The header says: {stated}" if edited else ""))
-
-
-def _say(label: QLabel, text: str) -> None:
-    label.setText(text)
-    label.setVisible(bool(text))

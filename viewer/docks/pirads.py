@@ -17,7 +17,13 @@ from lesionlens.engine.lesions.pirads import (
     category,
 )
 from lesionlens.viewer import theme
-from lesionlens.viewer.docks.forms import NumberBox, row, scrolling_column, tight_form
+from lesionlens.viewer.docks.forms import (
+    NumberBox,
+    Remark,
+    row,
+    scrolling_column,
+    tight_form,
+)
 from lesionlens.viewer.jobs import Jobs
 from lesionlens.viewer.state import State
 from lesionlens.viewer.theme import plain_label
@@ -89,7 +95,7 @@ class PiradsDock(QWidget):
         self.order = plain_label(tone="muted")
         self.diameters = [NumberBox(name) for name in _DIAMETERS]
         self.psa = NumberBox(digits=5)
-        self.gland = plain_label()
+        self.gland = Remark()
         self._scoring, self._gland_form = QWidget(), QWidget()
         self._lay_out()
 
@@ -207,5 +213,4 @@ class PiradsDock(QWidget):
         parts = [f"Gland {findings.gland_ml:.1f} mL"] if findings.gland_ml else []
         if findings.psa_density is not None:
             parts.append(f"PSA density {findings.psa_density:.3f} ng/mL²")
-        self.gland.setText(", ".join(parts))
-        self.gland.setVisible(bool(parts))
+        self.gland.say(", ".join(parts))

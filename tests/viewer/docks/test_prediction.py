@@ -14,8 +14,9 @@ from lesionlens.engine.lesions.outline import outline
 from lesionlens.engine.models import catalog
 from lesionlens.engine.models.aggregation import logits_of
 from lesionlens.engine.models.recipe import LUNG_NODULE, PROSTATE_CENTRED
+from lesionlens.viewer.docks import look
 from lesionlens.viewer.docks.explanation import ExplanationDock
-from lesionlens.viewer.docks.prediction import PredictionDock, look
+from lesionlens.viewer.docks.prediction import PredictionDock
 from lesionlens.viewer.flows.measuring import Measuring
 from lesionlens.viewer.flows.predicting import Predicting
 from lesionlens.viewer.state import Blinding, Result

@@ -10,11 +10,9 @@ from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
     QFileDialog,
-    QFrame,
     QHBoxLayout,
     QHeaderView,
     QPushButton,
-    QScrollArea,
     QTreeWidgetItem,
     QVBoxLayout,
     QWidget,
@@ -29,14 +27,14 @@ from lesionlens.engine.reading.study_file import SUFFIX
 from lesionlens.viewer.docks.curves.content import Content, content_of, example, read_content
 from lesionlens.viewer.docks.curves.mistakes import MistakeList
 from lesionlens.viewer.docks.curves.plots import CurvePlot, ForestPlot
-from lesionlens.viewer.docks.forms import FlatList
+from lesionlens.viewer.docks.forms import TABLE_PATTERNS, FlatList, Remark, scrolling
 from lesionlens.viewer.jobs import Job, Jobs
 from lesionlens.viewer.pictures import offer_pictures
 from lesionlens.viewer.state import State
 from lesionlens.viewer.theme import plain_label
 
 _CHANNEL = "curves"
-_OPENS = f"Ratings and reader studies (*.xlsx *.csv *.imrmc *.txt *{SUFFIX});;All files (*)"
+_OPENS = f"Ratings and reader studies ({TABLE_PATTERNS} *.imrmc *{SUFFIX});;All files (*)"
 _EXPORTS = {
     **{f"Figure as {suffix[1:].upper()} (*{suffix})": suffix for suffix in FIGURE_SUFFIXES},
     "Ratings as a JAFROC workbook (*.xlsx)": ".xlsx",
@@ -53,7 +51,7 @@ class CurvesDock(QWidget):
         self.kind = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.each_reader = QCheckBox("Each reader")
         self.each_reader.setChecked(True)
-        self._name, self._notes = plain_label(tone="heading"), plain_label(tone="warning")
+        self._name, self._notes = plain_label(tone="heading"), Remark("warning")
         self.conclusion = plain_label()
         self.conclusion.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.curves, self.forest = CurvePlot(), ForestPlot()
@@ -107,14 +105,11 @@ class CurvesDock(QWidget):
         ):
             column.addWidget(part)
         column.addStretch()
-        scroll = QScrollArea(widgetResizable=True)
-        scroll.setFrameShape(QFrame.Shape.NoFrame)
-        scroll.setWidget(sheet)
         body = QWidget()
         inner = QVBoxLayout(body)
         inner.setContentsMargins(0, 0, 0, 0)
         inner.addLayout(bar)
-        inner.addWidget(scroll)
+        inner.addWidget(scrolling(sheet, sideways=True))
         outer = QVBoxLayout(self)
         outer.setContentsMargins(6, 6, 2, 0)
         outer.addWidget(self._in_sitting)
@@ -152,8 +147,7 @@ class CurvesDock(QWidget):
             self.kind.addItem(kind, kind)
         self.kind.setCurrentText(content.kind)
         self._name.setText(content.source.name)
-        self._notes.setText("\n".join(ratings.notes))
-        self._notes.setVisible(bool(ratings.notes))
+        self._notes.say(*ratings.notes)
         self.conclusion.setText(content.conclusion)
         self._draw_curves()
         self._draw_table(content)

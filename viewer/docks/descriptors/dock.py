@@ -15,7 +15,11 @@ from lesionlens.engine.errors import LesionLensError
 from lesionlens.viewer.docks.descriptors.controls import Controls
 from lesionlens.viewer.docks.descriptors.describing import Answer, Describer, Request
 from lesionlens.viewer.docks.descriptors.sheet import Sheet
-from lesionlens.viewer.docks.forms import button, scrolling_column
+from lesionlens.viewer.docks.forms import (
+    Remark,
+    button,
+    scrolling_column,
+)
 from lesionlens.viewer.jobs import Job, Jobs
 from lesionlens.viewer.pictures import offer_pictures
 from lesionlens.viewer.state import State
@@ -35,7 +39,7 @@ class DescriptorsDock(QWidget):
         self._describer = Describer()
         self._request: Request | None = None
         self._edited = QFileSystemWatcher(self)
-        self.controls, self.sheet, self.message = Controls(), Sheet(), plain_label()
+        self.controls, self.sheet, self.message = Controls(), Sheet(), Remark()
         self.download = button("Download…", "Shows the size first, and asks", self._offer_download)
         column = scrolling_column(self)
         caution = plain_label(EXPLORATORY, tone="warning")
@@ -99,8 +103,7 @@ class DescriptorsDock(QWidget):
             self._say("Cancelled. Click a lesion to try again.")
 
     def _say(self, text: str) -> None:
-        self.message.setText(text)
-        self.message.setVisible(bool(text))
+        self.message.say(text)
         self.download.setVisible(text == _NO_WEIGHTS)
         self.sheet.hide()
 

@@ -6,9 +6,9 @@ from PySide6.QtGui import QColor, QFontMetrics, QPainter
 
 from lesionlens.engine.imaging.geometry import Floats
 from lesionlens.viewer import theme
+from lesionlens.viewer.docks import look
+from lesionlens.viewer.docks.answer import Answer
 from lesionlens.viewer.docks.explanation.rows import Column, ViewRows
-from lesionlens.viewer.docks.prediction import look
-from lesionlens.viewer.docks.prediction.answer import Answer
 
 
 def shap_values(answer: Answer) -> Floats:

@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QWidget
 from lesionlens.engine.lesions.measurements import Statistics
 from lesionlens.engine.lesions.wording import format_value
 from lesionlens.viewer import theme
+from lesionlens.viewer.docks import look
+from lesionlens.viewer.docks.answer import Answer
 from lesionlens.viewer.docks.explanation.thumbnails import draw_thumbnail, thumbnail
-from lesionlens.viewer.docks.prediction import look
-from lesionlens.viewer.docks.prediction.answer import Answer
 
 _GAP_PX = 5
 _LINES = 4

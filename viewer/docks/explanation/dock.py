@@ -3,9 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QCheckBox,
-    QFrame,
     QHBoxLayout,
-    QScrollArea,
     QSizePolicy,
     QStackedWidget,
     QTabBar,
@@ -14,12 +12,13 @@ from PySide6.QtWidgets import (
 )
 
 from lesionlens.engine.models.aggregation import logits_of, view_scores
+from lesionlens.viewer.docks import look
+from lesionlens.viewer.docks.answer import Absence, Answer, Answers
 from lesionlens.viewer.docks.explanation.bars import Bars
 from lesionlens.viewer.docks.explanation.channels import Channels
 from lesionlens.viewer.docks.explanation.gallery import Gallery
 from lesionlens.viewer.docks.explanation.swarm import Swarm
-from lesionlens.viewer.docks.prediction import look
-from lesionlens.viewer.docks.prediction.answer import Absence, Answer, Answers
+from lesionlens.viewer.docks.forms import scrolling
 from lesionlens.viewer.jobs import Jobs
 from lesionlens.viewer.pictures import offer_pictures
 from lesionlens.viewer.state import State
@@ -82,11 +81,7 @@ class ExplanationDock(QWidget):
     def _lay_out(self) -> None:
         pages = (self.bars, self.gallery, self.swarm)
         for page, (title, (_, tip)) in zip(pages, _PAGES.items(), strict=True):
-            area = QScrollArea(widgetResizable=True)
-            area.setFrameShape(QFrame.Shape.NoFrame)
-            area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-            area.setWidget(page)
-            self._pages.addWidget(area)
+            self._pages.addWidget(scrolling(page))
             self.tabs.setTabToolTip(self.tabs.addTab(title), tip)
         for control in (self.tabs, self.heat):
             control.setFocusPolicy(Qt.FocusPolicy.TabFocus)

@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QVBoxLayout, QWidget
 
 from lesionlens.engine.models.aggregation import logits_of, sigmoid
 from lesionlens.viewer import theme
+from lesionlens.viewer.docks import look
+from lesionlens.viewer.docks.answer import Answer
 from lesionlens.viewer.docks.explanation.thumbnails import draw_thumbnail, thumbnail
 from lesionlens.viewer.docks.forms import ignore_wheel
-from lesionlens.viewer.docks.prediction import look
-from lesionlens.viewer.docks.prediction.answer import Answer
 from lesionlens.viewer.theme import plain_label
 
 _GAP_PX = 3

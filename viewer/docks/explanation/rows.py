@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QWidget
 
 from lesionlens.engine.imaging.geometry import Floats
 from lesionlens.viewer import theme
-from lesionlens.viewer.docks.prediction import look
-from lesionlens.viewer.docks.prediction.answer import Answer
+from lesionlens.viewer.docks import look
+from lesionlens.viewer.docks.answer import Answer
 
 _GAP_PX = 10
 _TALLEST_ROW_PX = 22

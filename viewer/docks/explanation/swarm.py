@@ -8,10 +8,10 @@ from lesionlens.engine.imaging.geometry import Floats
 from lesionlens.engine.models.card import Card
 from lesionlens.engine.models.shapley import view_shapley
 from lesionlens.viewer import theme
+from lesionlens.viewer.docks import look
+from lesionlens.viewer.docks.answer import Answer
 from lesionlens.viewer.docks.explanation.bars import shap_values
 from lesionlens.viewer.docks.explanation.rows import Column, ViewRows
-from lesionlens.viewer.docks.prediction import look
-from lesionlens.viewer.docks.prediction.answer import Answer
 
 _BIN_PX = 3
 

@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QImage, QPainter
 from lesionlens.engine.models.prediction import Extras
 from lesionlens.engine.models.recipe import PatchRecipe
 from lesionlens.viewer import theme
-from lesionlens.viewer.docks.prediction import look
+from lesionlens.viewer.docks import look
 
 _HEAT_OPACITY = 0.7
 

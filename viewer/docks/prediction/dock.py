@@ -5,9 +5,9 @@ from PySide6.QtWidgets import QComboBox, QFileDialog, QHBoxLayout, QSizePolicy, 
 from lesionlens.engine.models.card import Card
 from lesionlens.engine.models.catalog import Model
 from lesionlens.engine.models.wording import format_auc, seen_patient_notes
+from lesionlens.viewer.docks import look
+from lesionlens.viewer.docks.answer import Absence, Answer, Answers
 from lesionlens.viewer.docks.forms import ignore_wheel, scrolling_column
-from lesionlens.viewer.docks.prediction import look
-from lesionlens.viewer.docks.prediction.answer import Absence, Answer, Answers
 from lesionlens.viewer.docks.prediction.card_text import CardText, show_card
 from lesionlens.viewer.docks.prediction.summary import Summary, small_label
 from lesionlens.viewer.jobs import Jobs

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QWidget
 
 from lesionlens.engine.models.prediction import Prediction
 from lesionlens.viewer import theme
-from lesionlens.viewer.docks.prediction import look
+from lesionlens.viewer.docks import look
 
 _MARGIN_PX = 7
 _TRACK_PX = 6

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QHBoxLayout, QLabel, QSizePolicy, QVBoxLayout, QWi
 
 from lesionlens.engine.models.prediction import Prediction
 from lesionlens.viewer import theme
-from lesionlens.viewer.docks.prediction import look
-from lesionlens.viewer.docks.prediction.answer import Answer
+from lesionlens.viewer.docks import look
+from lesionlens.viewer.docks.answer import Answer
 from lesionlens.viewer.docks.prediction.gauge import Gauge, verdict_colour
 from lesionlens.viewer.theme import plain_label, plain_tip
 

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from PySide6.QtWidgets import QFileDialog, QFrame, QScrollArea, QWidget
+from PySide6.QtWidgets import QFileDialog, QWidget
 
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.reading.study import ReaderStudy
 from lesionlens.engine.reading.study_file import COPY_SUFFIX, SUFFIX, load_study, save
-from lesionlens.viewer.docks.forms import button
+from lesionlens.viewer.docks.forms import button, scrolling
 from lesionlens.viewer.docks.reader_study.page import Page, side_by_side
 from lesionlens.viewer.docks.reader_study.progress_page import ProgressPage
 from lesionlens.viewer.docks.reader_study.reader_page import ReaderPage
@@ -32,16 +32,14 @@ class ReaderStudyDock(Page):
         self._files = side_by_side(
             button("New study…", "", self._choose_new), button("Open…", "", self._choose_existing)
         )
-        self._scroll = QScrollArea(widgetResizable=True)
-        self._scroll.setFrameShape(QFrame.Shape.NoFrame)
-        self.column.setContentsMargins(4, 4, 4, 0)
-        self.column.addWidget(self._files)
-        self.column.addWidget(self._scroll, 1)
         introduction = Page(state)
         introduction.column.addWidget(plain_label(_INTRODUCTION, tone="muted"))
         introduction.column.addStretch()
         self.page: QWidget = introduction
-        self._scroll.setWidget(introduction)
+        self._scroll = scrolling(introduction, sideways=True)
+        self.column.setContentsMargins(4, 4, 4, 0)
+        self.column.addWidget(self._files)
+        self.column.addWidget(self._scroll, 1)
         state.reader_study_requested.connect(self.open)
         state.blinding_changed.connect(self._follow_blinding)
         self._follow_blinding()

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import (
@@ -19,7 +20,11 @@ from lesionlens.engine.mrmc.figures_of_merit import FOMS
 from lesionlens.engine.reading.plan import DESIGN_NAMES, HitRule, LockedModel, Plan, Scale
 from lesionlens.engine.reading.setup import locked_model
 from lesionlens.engine.reading.study import ReaderStudy
-from lesionlens.viewer.docks.forms import button, ignore_wheel
+from lesionlens.viewer.docks.forms import (
+    button,
+    choice_box,
+    ignore_wheel,
+)
 from lesionlens.viewer.docks.reader_study.page import Page, side_by_side
 from lesionlens.viewer.state import State
 
@@ -36,12 +41,15 @@ class PlanForm(Page):
         self.readers = QPlainTextEdit("\n".join(study.readers), placeholderText="One name a line")
         self.readers.setFixedHeight(4 * self.fontMetrics().lineSpacing() + 8)
         self.readers.setTabChangesFocus(True)
-        self.design = _choice({text: key for key, text in DESIGN_NAMES.items()}, plan.design)
+        self.design = _choice(DESIGN_NAMES, plan.design)
         self.washout = QSpinBox(maximum=3650, value=plan.washout_days, suffix=" days")
         models = {model.name: model.folder.resolve().as_posix() for model in installed_models()}
         if plan.model:
             models[plan.model.name] = plan.model.folder
-        self.model = _choice(models, plan.model.folder if plan.model else "")
+        self.model = _choice(
+            {folder: name for name, folder in models.items()},
+            plan.model.folder if plan.model else "",
+        )
         self.model.setPlaceholderText("Choose a model")
         self.fom = _choice({fom: fom for fom in FOMS if fom != "Wilcoxon"}, plan.fom)
         self.margin = QDoubleSpinBox(decimals=3, maximum=0.5, singleStep=0.01)
@@ -53,7 +61,7 @@ class PlanForm(Page):
         self.positive_from = QSpinBox(maximum=100, value=plan.positive_from, prefix="from rating ")
         self.within = QDoubleSpinBox(decimals=1, maximum=100, prefix="within ", suffix=" mm")
         self.within.setValue(plan.hit_rule.within_mm)
-        self.of = _choice({"of the edge": "edge", "of the centre": "centre"}, plan.hit_rule.of)
+        self.of = _choice({"edge": "of the edge", "centre": "of the centre"}, plan.hit_rule.of)
         self.seed = QSpinBox(maximum=999_999, value=plan.seed)
         self._lay_out()
 
@@ -62,7 +70,6 @@ class PlanForm(Page):
         self.readers.textChanged.connect(self.edited)
         for choice in self.findChildren(QComboBox):
             choice.currentIndexChanged.connect(self.edited)
-            ignore_wheel(choice)
         numbers: list[QSpinBox | QDoubleSpinBox] = [self.margin, self.within]
         numbers += self.findChildren(QSpinBox)
         for number in numbers:
@@ -136,10 +143,7 @@ class PlanForm(Page):
             self.use_model(Path(name))
 
 
-def _choice(values: Mapping[str, str], chosen: str) -> QComboBox:
-    box = QComboBox(minimumContentsLength=8)
-    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    for text, value in values.items():
-        box.addItem(text, value)
+def _choice(titles: Mapping[Any, str], chosen: str) -> QComboBox:
+    box = choice_box(titles)
     box.setCurrentIndex(box.findData(chosen))
     return box

@@ -14,7 +14,7 @@ from lesionlens.engine.reading import setup
 from lesionlens.engine.reading.study import Case, ReaderStudy
 from lesionlens.engine.reading.study_file import save
 from lesionlens.engine.reading.truth import TrueLesion
-from lesionlens.viewer.docks.forms import button
+from lesionlens.viewer.docks.forms import TABLE_PATTERNS, button
 from lesionlens.viewer.docks.reader_study.case_list import CaseList
 from lesionlens.viewer.docks.reader_study.page import Page, side_by_side
 from lesionlens.viewer.docks.reader_study.plan_form import PlanForm
@@ -115,7 +115,7 @@ class SetupPage(Page):
         )
 
     def _choose_table(self) -> None:
-        kinds = "Tables (*.csv *.tsv *.txt *.xlsx)"
+        kinds = f"Tables ({TABLE_PATTERNS})"
         if name := QFileDialog.getOpenFileName(self, "Add a table of cases", "", kinds)[0]:
             self.add_table(Path(name))
 

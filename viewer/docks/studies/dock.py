@@ -9,12 +9,12 @@ from PySide6.QtWidgets import QMenu, QTreeWidgetItem, QVBoxLayout, QWidget
 
 from lesionlens.engine.imaging.exam import ROLE_NAMES
 from lesionlens.engine.imaging.study import PET_ROLES, Study, VolumeRef
+from lesionlens.viewer.docks.forms import Remark
 from lesionlens.viewer.docks.studies.painting import chip_box
 from lesionlens.viewer.docks.studies.rows import Row, is_same
 from lesionlens.viewer.docks.studies.tree import StudyTree, row_of
 from lesionlens.viewer.jobs import Jobs
 from lesionlens.viewer.state import State
-from lesionlens.viewer.theme import plain_label
 
 _ROLES = {"MR": ("t2", "dwi", "adc", "t2_sag", "t2_cor", "dce"), "CT": ("ct",), "PT": ("suv",)}
 """What a DICOM series of each modality can be used as."""
@@ -25,9 +25,8 @@ class StudiesDock(QWidget):
         super().__init__()
         self._state = state
         self.tree = StudyTree(state, jobs)
-        self.warnings = plain_label(tone="warning")
+        self.warnings = Remark("warning")
         self.warnings.setMargin(4)
-        self.warnings.hide()
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
@@ -129,5 +128,4 @@ class StudiesDock(QWidget):
         """A row has room for the start of one; the chosen row's are written out in full."""
         item = self.tree.currentItem()
         warnings = row_of(item).warnings if item else ()
-        self.warnings.setText("\n".join(f"⚠ {warning}" for warning in warnings))
-        self.warnings.setVisible(bool(warnings))
+        self.warnings.say(*(f"⚠ {warning}" for warning in warnings))

@@ -5,7 +5,6 @@ from functools import partial
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import (
-    QComboBox,
     QHeaderView,
     QLineEdit,
     QSpinBox,
@@ -16,12 +15,17 @@ from PySide6.QtWidgets import (
 
 from lesionlens.engine.imaging.study import Frame, Stack, Study, VolumeRef
 from lesionlens.engine.progress import Progress
-from lesionlens.viewer.docks.forms import FlatList, row
+from lesionlens.viewer.docks.forms import (
+    FlatList,
+    Remark,
+    choice_box,
+    row,
+)
 from lesionlens.viewer.docks.studies.rows import series_title
 from lesionlens.viewer.docks.tags.header import Line, header_lines
 from lesionlens.viewer.jobs import Job, Jobs
 from lesionlens.viewer.state import State
-from lesionlens.viewer.theme import plain_label, plain_tip
+from lesionlens.viewer.theme import plain_tip
 
 _CHANNEL = "tags"
 _HIDDEN = "hidden"
@@ -37,16 +41,13 @@ class TagsDock(QWidget):
         self._stacks: list[Stack] = []
         self._lines: list[Line] = []
         self._is_stale = True
-        self.series = QComboBox(minimumContentsLength=8)
+        self.series = choice_box({})
         self.series.setAccessibleName("Series")
-        self.series.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        )
         self.slice = QSpinBox(minimum=1, prefix="Image ")
         self.slice.setKeyboardTracking(False)
         self.search = QLineEdit(placeholderText="Search names, numbers and values")
         self.search.setClearButtonEnabled(True)
-        self.message = plain_label(tone="muted")
+        self.message = Remark("muted")
         self.table = FlatList()
         self.table.setAlternatingRowColors(True)
         self.table.setIndentation(8)
@@ -87,7 +88,9 @@ class TagsDock(QWidget):
             control.setEnabled(bool(self._stacks))
         if study is None or not self._stacks:
             self._jobs.cancel(_CHANNEL)
-            self._say("Tags are hidden in a reader study." if state.blinding else "Open a study.")
+            self.message.say(
+                "Tags are hidden in a reader study." if state.blinding else "Open a study."
+            )
             return
         for stack in self._stacks:
             title = series_title(study, study.series_of(stack.ref), hidden=state.identity_hidden)
@@ -117,7 +120,7 @@ class TagsDock(QWidget):
 
     def _refuse(self, reason: str) -> None:
         self._show([])
-        self._say(reason)
+        self.message.say(reason)
 
     def _show(self, lines: list[Line]) -> None:
         self._lines = lines
@@ -138,11 +141,7 @@ class TagsDock(QWidget):
         self.table.addTopLevelItems(tops)
         self.table.expandAll()
         self.table.verticalScrollBar().setValue(scrolled)
-        self._say("Nothing in this header matches." if self._lines and not tops else "")
-
-    def _say(self, text: str) -> None:
-        self.message.setText(text)
-        self.message.setVisible(bool(text))
+        self.message.say("Nothing in this header matches." if self._lines and not tops else "")
 
 
 def _read(stack: Stack, frame: Frame, _: Progress) -> list[Line]:

@@ -10,15 +10,6 @@ from lesionlens.viewer.docks.forms import ignore_wheel
 Field: TypeAlias = QComboBox | QLineEdit | QSpinBox
 
 
-def choice(titles: dict[str, str]) -> QComboBox:
-    box = QComboBox(minimumContentsLength=12)
-    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    for value, title in titles.items():
-        box.addItem(title, value)
-    ignore_wheel(box)
-    return box
-
-
 def text(placeholder: str) -> QLineEdit:
     return QLineEdit(placeholderText=placeholder)
 

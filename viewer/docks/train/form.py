@@ -18,14 +18,19 @@ from lesionlens.engine.models.recipe import RECIPES
 from lesionlens.engine.progress import Progress
 from lesionlens.engine.training.presets import PRESETS, Preset
 from lesionlens.engine.training.settings import Settings
-from lesionlens.viewer.docks.forms import button, tight_form
+from lesionlens.viewer.docks.forms import (
+    TABLE_PATTERNS,
+    button,
+    choice_box,
+    tight_form,
+)
 from lesionlens.viewer.docks.train import fields
 from lesionlens.viewer.docks.train.request import Request
 from lesionlens.viewer.jobs import Job, Jobs
 from lesionlens.viewer.theme import plain_tip
 
-_SHEETS = "Tables (*.csv *.tsv *.txt *.xlsx)"
-_TABLES = "Cohort tables (*.csv *.tsv *.txt *.xlsx *.npz)"
+_SHEETS = f"Tables ({TABLE_PATTERNS})"
+_TABLES = f"Cohort tables ({TABLE_PATTERNS} *.npz)"
 _LABELLED = "The lesions labelled in the viewer"
 _METHODS = {"": "The preset's", "classtta": "ClassTTA", "byol": "BYOL, then ClassTTA"}
 
@@ -41,11 +46,11 @@ class Form(QWidget):
         self._cohort: str | None = None
         self._sheet = ""
         self._identity_hidden = False
-        self.preset = fields.choice({preset.name: preset.title for preset in PRESETS.values()})
+        self.preset = choice_box({preset.name: preset.title for preset in PRESETS.values()})
         self.source = self._source_button()
         self.sheet = button("", "", self._choose_sheet)
         self.name = QLineEdit()
-        self.id_column, self.label_column = fields.choice({}), fields.choice({})
+        self.id_column, self.label_column = choice_box({}), choice_box({})
         self.fields: dict[str, fields.Field] = {
             "preset": self.preset,
             "id-column": self.id_column,
@@ -144,9 +149,9 @@ class Form(QWidget):
         rows = tight_form(options)
         for name, title, field in (
             ("positive", "Positive labels", fields.text("Where they are not obvious: T3; T4")),
-            ("method", "Method", fields.choice(_METHODS)),
+            ("method", "Method", choice_box(_METHODS)),
             ("backbone", "Backbone", fields.text("efficientnet_b0, or resnet50 for BYOL")),
-            ("recipe", "Patches", fields.choice(recipes)),
+            ("recipe", "Patches", choice_box(recipes)),
             ("channels", "Only these roles", fields.text("For an ablation: ct")),
             ("folds", "Folds", fields.number(2, Settings.folds)),
             ("epochs", "Epochs", fields.number(1, Settings.epochs)),

@@ -9,9 +9,7 @@ from PySide6.QtWidgets import QFileDialog, QVBoxLayout, QWidget
 from lesionlens.engine.models.catalog import Model, installed_models, models_for, read_model
 from lesionlens.engine.progress import Progress
 from lesionlens.engine.training.sharing import copy_model, install_model, read_report
-from lesionlens.viewer.docks.forms import button, row
-from lesionlens.viewer.docks.train import fields
-from lesionlens.viewer.docks.train.remarks import Remark
+from lesionlens.viewer.docks.forms import Remark, button, choice_box, row
 from lesionlens.viewer.docks.train.report_window import ReportWindow
 from lesionlens.viewer.jobs import Job, Jobs
 from lesionlens.viewer.state import State
@@ -26,7 +24,7 @@ class ModelActions(QWidget):
         self._state, self._jobs = state, jobs
         self.report: ReportWindow | None = None
         self.outcome = Remark()
-        self.models = fields.choice({})
+        self.models = choice_box({})
         self._for_chosen = (
             button("Report", "", lambda: self.show_report(self._chosen)),
             button("Copy…", "As a folder, for a colleague", lambda: self.choose_copy(self._chosen)),

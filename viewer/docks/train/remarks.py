@@ -1,24 +1,10 @@
-"""Text and progress that take room only while they have something to say."""
+"""What both pages say of a child process: its stage, and why its reasons may be hidden."""
 
-from typing import Literal
+from PySide6.QtWidgets import QProgressBar, QVBoxLayout, QWidget
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLabel, QProgressBar, QVBoxLayout, QWidget
+from lesionlens.viewer.docks.forms import Remark
 
 HIDDEN = "The reasons are hidden with the patients' identity, since they may name a patient."
-
-
-class Remark(QLabel):
-    def __init__(self, tone: Literal["", "muted", "warning", "heading"] = "") -> None:
-        super().__init__(wordWrap=True, textFormat=Qt.TextFormat.PlainText)
-        self.setMinimumWidth(100)  # a path has no place to wrap at, and must not widen the dock
-        self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.setProperty("tone", tone)
-        self.hide()
-
-    def say(self, *lines: str) -> None:
-        self.setText("\n".join(filter(None, lines)))
-        self.setVisible(any(lines))
 
 
 class StageBar(QWidget):

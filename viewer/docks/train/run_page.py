@@ -10,11 +10,16 @@ from PySide6.QtWidgets import QMessageBox, QVBoxLayout, QWidget
 
 from lesionlens.engine.training.events import Epoch, Notice
 from lesionlens.viewer.cli import train_messages as messages
-from lesionlens.viewer.docks.forms import button, row, tight_form
+from lesionlens.viewer.docks.forms import (
+    Remark,
+    button,
+    row,
+    tight_form,
+)
 from lesionlens.viewer.docks.train.child import Child
 from lesionlens.viewer.docks.train.losses import Losses
 from lesionlens.viewer.docks.train.model_actions import ModelActions
-from lesionlens.viewer.docks.train.remarks import HIDDEN, Remark, StageBar
+from lesionlens.viewer.docks.train.remarks import HIDDEN, StageBar
 from lesionlens.viewer.docks.train.request import LastRun, Request, remember
 from lesionlens.viewer.jobs import Job, Jobs
 from lesionlens.viewer.state import State
@@ -127,11 +132,8 @@ class RunPage(QWidget):
         )
 
     def _show(self) -> None:
-        running, outcome, hidden = (
-            self.child.is_running,
-            self.run.outcome,
-            self._state.identity_hidden,
-        )
+        running, outcome = self.child.is_running, self.run.outcome
+        hidden = self._state.identity_hidden
         self.title.say(self.run.request.name)
         self.status.say(outcome.conclusion if outcome else "" if running else _STOPPED)
         self.refusal.say(HIDDEN if hidden and self._refusal else self._refusal)

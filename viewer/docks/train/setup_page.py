@@ -5,10 +5,10 @@ from PySide6.QtWidgets import QPlainTextEdit, QVBoxLayout, QWidget
 
 from lesionlens.engine.errors import InputError
 from lesionlens.viewer.cli import train_messages as messages
-from lesionlens.viewer.docks.forms import button, row
+from lesionlens.viewer.docks.forms import Remark, button, row
 from lesionlens.viewer.docks.train.child import Child
 from lesionlens.viewer.docks.train.form import Form
-from lesionlens.viewer.docks.train.remarks import HIDDEN, Remark, StageBar
+from lesionlens.viewer.docks.train.remarks import HIDDEN, StageBar
 from lesionlens.viewer.docks.train.request import Request
 from lesionlens.viewer.jobs import Jobs
 from lesionlens.viewer.state import State
