@@ -52,6 +52,7 @@ class TagsDock(QWidget):
         self.table.setAlternatingRowColors(True)
         self.table.setIndentation(8)
         self.table.setHeaderLabels(["Name", "Value", "Tag"])
+        self.table.header().setStretchLastSection(False)  # it keeps its width as columns hide
         self.table.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         choice = row(self.series, self.slice)
         choice.setStretch(0, 1)
