@@ -18,7 +18,7 @@ def for_cpu(network: _Module, example: Tensor) -> _Module:
         # A subclass may pad or scale in its own way.
         if type(module) is not nn.Conv2d or module.groups > 1 or module.padding_mode != "zeros":
             continue
-        if module.kernel_size == module.stride == (1, 1) and module.padding == (0, 0):
+        if (module.kernel_size, module.padding) == ((1, 1), (0, 0)):
             faster.set_submodule(name, _Product(module))
         elif min(module.kernel_size) >= _WIDE_KERNEL_PX and not isinstance(module.padding, str):
             # torch is slow where a kernel overhangs, which in a small image is nearly everywhere.
@@ -34,8 +34,9 @@ class _Product(nn.Module):
     def __init__(self, plain: nn.Conv2d) -> None:
         super().__init__()
         self._weights = plain.weight.detach().flatten(1).contiguous()
-        self._bias = plain.bias
+        self._bias, self._stride = plain.bias, plain.stride
 
     def forward(self, maps: Tensor) -> Tensor:
-        pixels = maps.permute(0, 2, 3, 1)
+        down, across = self._stride
+        pixels = maps[..., ::down, ::across].permute(0, 2, 3, 1).contiguous()
         return functional.linear(pixels, self._weights, self._bias).permute(0, 3, 1, 2)

@@ -111,6 +111,7 @@ class _AllViews(nn.Module):
         self.views = views
         self.network = network.to(memory_format=torch.channels_last)
 
+    @torch.inference_mode()
     def forward(self, patch: Tensor) -> Tensor:
         features = self.network.features(self.views(patch)[0])
         return torch.cat([self.network.head(features).flatten(), features[0]])

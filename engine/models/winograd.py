@@ -55,7 +55,7 @@ def _is_plain_3x3(module: nn.Module) -> bool:
 
 
 class _Convolution(nn.Module):
-    """Works on (row, column, image, channel), so that each step is one product of matrices.
+    """Works on (column, row, image, channel), so that each step is a product of matrices.
 
     Its output keeps that order in memory, and the next such layer takes it without a copy.
     """
@@ -78,12 +78,16 @@ class _Convolution(nn.Module):
     def forward(self, maps: Tensor) -> Tensor:
         images, channels, side, _ = maps.shape
         points = _SPAN * self._tiles
-        down = self._spread @ maps.permute(2, 3, 0, 1).reshape(side, -1)
-        across = self._spread @ down.view(points, side, -1)
-        products = across.view(-1, self._tiles * images, channels) @ self._weights
-        across = self._gather @ products.view(points, points, -1)
-        down = self._gather @ across.view(points, -1)
-        return down.view(side, side, images, -1).add_(self._bias).permute(2, 3, 0, 1)
+        spread = _both_ways(self._spread, maps.permute(3, 2, 0, 1).reshape(side, side, -1))
+        products = spread.view(-1, self._tiles * images, channels) @ self._weights
+        gathered = _both_ways(self._gather, products.view(points, points, -1))
+        return gathered.view(side, side, images, -1).add_(self._bias).permute(2, 3, 1, 0)
+
+
+def _both_ways(matrix: Tensor, maps: Tensor) -> Tensor:
+    """(a, b, n) maps as (b′, a′, n). Many short products are quicker than a single wide one."""
+    halfway = torch.bmm(matrix.expand(len(maps), -1, -1), maps).transpose(0, 1)
+    return torch.bmm(matrix.expand(len(halfway), -1, -1), halfway)
 
 
 def _evaluating(terms: int) -> Floats:

@@ -10,7 +10,7 @@ from lesionlens.engine.models.cpu_layers import for_cpu
     [
         ({}, True),
         ({"bias": False}, True),
-        ({"stride": 2}, False),
+        ({"stride": (2, 3)}, True),
         ({"padding": 1}, False),
         ({"groups": 2}, False),
         ({"kernel_size": (1, 3)}, False),
