@@ -85,7 +85,7 @@ class _Convolution(nn.Module):
 
 
 def _both_ways(matrix: Tensor, maps: Tensor) -> Tensor:
-    """(a, b, n) maps as (b′, a′, n). Many short products are quicker than a single wide one."""
+    """Transforms and swaps the first two axes. Many short products beat one wide one."""
     halfway = torch.bmm(matrix.expand(len(maps), -1, -1), maps).transpose(0, 1)
     return torch.bmm(matrix.expand(len(halfway), -1, -1), halfway)
 
