@@ -1,4 +1,4 @@
-"""The LIDC-IDRI nodules that the CT outline's constants were not chosen on."""
+"""The LIDC-IDRI nodules, each with the radiologists' outline and a click inside it."""
 
 import csv
 from dataclasses import dataclass
@@ -17,19 +17,18 @@ class Nodule:
     exam: Exam
     truth: Mask
     click_mm: Point
+    texture: int
+    """The radiologists' rating, from 1 for ground glass to 5 for solid."""
+
+
+def all_nodules(shared):
+    return [_nodule(shared, row) for row in _rows(shared)]
 
 
 def held_out_nodules(shared, every=1):
-    """Those of patients whose number is not divisible by three."""
-    folder = shared / "nodules"
-    with (folder / "cohort.csv").open() as table:
-        rows = [row for row in csv.DictReader(table) if int(row["patient"][-4:]) % 3]
-    nodules = []
-    for row in rows[::every]:
-        ct, labels = read_volume(folder / row["ct"]), read_volume(folder / row["mask"])
-        truth = Mask(labels.data > 0, labels.grid)
-        nodules.append(Nodule(row["patient"], Exam({"ct": ct}), truth, deepest_point_mm(truth)))
-    return nodules
+    """Patients whose number is not divisible by three: the CT outline was not tuned on them."""
+    rows = [row for row in _rows(shared) if int(row["patient"][-4:]) % 3]
+    return [_nodule(shared, row) for row in rows[::every]]
 
 
 def in_plane_dice(mask, nodule):
@@ -37,3 +36,15 @@ def in_plane_dice(mask, nodule):
     grid = nodule.truth.grid
     clicked = grid.voxel_at(nodule.click_mm)[0]
     return dice(mask.resampled(grid).data[clicked], nodule.truth.data[clicked])
+
+
+def _rows(shared):
+    with (shared / "nodules" / "cohort.csv").open() as table:
+        return list(csv.DictReader(table))
+
+
+def _nodule(shared, row):
+    ct, labels = (read_volume(shared / "nodules" / row[column]) for column in ("ct", "mask"))
+    truth = Mask(labels.data > 0, labels.grid)
+    exam = Exam({"ct": ct})
+    return Nodule(row["patient"], exam, truth, deepest_point_mm(truth), int(row["texture"]))
