@@ -11,8 +11,8 @@ from lesionlens.engine.descriptors.pool import Pool
 from lesionlens.engine.errors import InputError
 
 EXPLORATORY = (
-    "Exploratory: this method has not been shown to work on medical images, and its scores are "
-    "similarities, not probabilities."
+    "Exploratory: this method did no better than chance in its one test on medical images (lung "
+    "nodules, OpenAI's encoder). Its scores are similarities, not probabilities."
 )
 
 
