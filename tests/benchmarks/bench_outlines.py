@@ -14,19 +14,11 @@ from lesionlens.engine.lesions.measurements import measure
 from lesionlens.engine.lesions.outline import outline
 from lesionlens.engine.lesions.outline_settings import OutlineSettings
 from lesionlens.engine.lesions.shapes import ball, connected, deepest_point_mm, distances_mm
+from lesionlens.engine.training.metrics import mean_interval
 from tests.support.nodules import held_out_nodules, in_plane_dice
 from tests.support.planted import REAL_LESIONS_MM, planted_lesions
 from tests.support.scenes import dice
 from tests.support.timing import median_seconds
-
-
-def with_interval(scores, patients):
-    """The mean and its 95% interval, from resampling patients."""
-    _, patient = np.unique(patients, return_inverse=True)
-    sums, counts = np.bincount(patient, scores), np.bincount(patient)
-    draws = np.random.default_rng(0).integers(len(sums), size=(2000, len(sums)))
-    low, high = np.percentile(sums[draws].sum(axis=1) / counts[draws].sum(axis=1), (2.5, 97.5))
-    return f"{np.mean(scores):.3f} ({low:.3f} to {high:.3f})"
 
 
 def plain_threshold(nodule):
@@ -58,7 +50,7 @@ def test_lung_nodules(shared, figure):
         ours = [score(mask, each) for mask, each in zip(masks, nodules, strict=True)]
         plain = [score(plain_threshold(each), each) for each in nodules]
         beside = (
-            f"{with_interval(ours, patients)}; a threshold gives {with_interval(plain, patients)}"
+            f"{mean_interval(ours, patients)}; a threshold gives {mean_interval(plain, patients)}"
         )
         figure(f"Dice {where}, {who}", np.mean(ours), "", at_least=target, beside=beside)
     beside = f"median {1000 * np.median(seconds):.0f} ms"
@@ -86,8 +78,8 @@ def test_generated_prostate_lesions(shared, figure):
             grid, truth = each.truth.grid, each.truth.data
             ours.append(dice(outline(each.exam, each.click_mm).mask.resampled(grid).data, truth))
             plain.append(dice(ball(grid, each.click_mm, 7).resampled(grid).data, truth))
-    ours_text, plain_text = (with_interval(each, range(len(each))) for each in (ours, plain))
-    beside = f"{ours_text}; a ball of 7 mm radius gives {plain_text}"
+    ours_mean, plain_mean = (mean_interval(each, range(len(each))) for each in (ours, plain))
+    beside = f"{ours_mean}; a ball of 7 mm radius gives {plain_mean}"
     work = f"Dice in 3D, {len(ours)} generated prostate lesions, tuned on (optimistic)"
     figure(work, np.mean(ours), "", beside=beside)
 

@@ -9,9 +9,9 @@ from scipy.stats import bootstrap
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
-from lesionlens.engine.descriptors.codes import METHOD_NAMES, TextBank
+from lesionlens.engine.descriptors.codes import METHOD_NAMES
 from lesionlens.engine.descriptors.pictures import lesion_picture
-from lesionlens.engine.descriptors.pool import find_pool
+from lesionlens.engine.descriptors.pool import Pool, find_pool
 from tests.support.nodules import all_nodules
 
 RATINGS = {"ground-glass nodule": (1, 2), "part-solid nodule": (3,), "solid nodule": (4, 5)}
@@ -57,10 +57,9 @@ def test_texture_ratings(shared, figure):
     truth = np.array([class_of[each.texture] for each in nodules])
 
     encoder, pool = Encoder(Path(os.environ["BENCH_CLIP"])), find_pool("lung-nodule")
-    bank = TextBank.of(
-        encoder.embed_texts([pool.prompts[pool.index_of(name)] for name in RATINGS]),
-        [encoder.embed_texts(pool.descriptors[name]) for name in RATINGS],
-    )
+    descriptors = {name: pool.descriptors[name] for name in RATINGS}
+    prompts = tuple(pool.prompts[pool.index_of(name)] for name in RATINGS)
+    bank = encoder.bank(Pool("textures", descriptors, prompts))
     images = encoder.embed_pictures(nodules, lambda each: picture(each, CENTRAL_19_MM))
     answers = {METHOD_NAMES[name]: bank.predict(images, name) for name in ("clip", "cupl", "codes")}
     answers["Brightness under the click"] = by_brightness(nodules, truth, patients)
