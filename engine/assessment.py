@@ -15,16 +15,22 @@ from lesionlens.engine.imaging.geometry import Floats, as_point
 from lesionlens.engine.imaging.volume import Volume
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.outline import outline
-from lesionlens.engine.lesions.patches import Patch, cut_patch, prepare_exam
-from lesionlens.engine.models.aggregation import METHOD_NAMES, log_odds_of
-from lesionlens.engine.models.attribution import channel_shapley, occlusion
-from lesionlens.engine.models.card import Card
 from lesionlens.engine.models.catalog import Model
-from lesionlens.engine.models.novelty import novelty_share, view_spread
-from lesionlens.engine.models.prediction import Checks, Extras, Patches, Prediction, Standing
+from lesionlens.engine.models.classifier.aggregation import METHOD_NAMES, log_odds_of
+from lesionlens.engine.models.classifier.attribution import channel_shapley, occlusion
+from lesionlens.engine.models.classifier.card import ClassifierCard
+from lesionlens.engine.models.classifier.novelty import novelty_share, view_spread
+from lesionlens.engine.models.classifier.patches import Patch, cut_patch, prepare_exam
+from lesionlens.engine.models.classifier.prediction import (
+    Checks,
+    Extras,
+    Patches,
+    Prediction,
+    Standing,
+)
+from lesionlens.engine.models.classifier.shapley import view_shapley
+from lesionlens.engine.models.classifier.wording import seen_patient_notes
 from lesionlens.engine.models.predictor import Predictor
-from lesionlens.engine.models.shapley import view_shapley
-from lesionlens.engine.models.wording import seen_patient_notes
 from lesionlens.engine.progress import Progress, silent
 
 _NUDGE_MM = 2.0
@@ -186,14 +192,14 @@ def _nudged(model: Model, exam: Exam, lesion: Lesion, patch: Patch) -> Iterator[
             yield outline(exam, point_mm, lesion.settings)
 
 
-def _view_range(card: Card, logits: Floats) -> tuple[float, float]:
+def _view_range(card: ClassifierCard, logits: Floats) -> tuple[float, float]:
     mild = [not view.severe for view in card.views]
     as_if_all = np.repeat(logits[mild][:, None], len(card.views), axis=1)
     alone = card.aggregation.probability(as_if_all)
     return float(alone.min()), float(alone.max())
 
 
-def _standing(card: Card) -> Standing:
+def _standing(card: ClassifierCard) -> Standing:
     validation = card.validation
     return Standing(
         predicts=card.predicts,
@@ -208,7 +214,7 @@ def _standing(card: Card) -> Standing:
     )
 
 
-def _heat_maps(card: Card, patch: Patch, heat: Patches) -> dict[str, Volume]:
+def _heat_maps(card: ClassifierCard, patch: Patch, heat: Patches) -> dict[str, Volume]:
     """A role's channels are summed on the grid of the one that covers most."""
     sizes = {}
     for role in card.recipe.roles:

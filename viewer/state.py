@@ -12,14 +12,14 @@ from PySide6.QtCore import QObject, Signal
 
 from lesionlens.engine.imaging.exam import Alignment, Exam
 from lesionlens.engine.imaging.geometry import Point
-from lesionlens.engine.imaging.roles import choose
+from lesionlens.engine.imaging.roles.assignment import choose
 from lesionlens.engine.imaging.study import Choices, Scan, Study, VolumeRef
 from lesionlens.engine.imaging.volume import Volume
 from lesionlens.engine.lesions.findings import Findings, Ruler
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.measurements import Measurements, Summary
 from lesionlens.engine.models.catalog import Model
-from lesionlens.engine.models.prediction import Extras, Prediction
+from lesionlens.engine.models.classifier.prediction import Extras, Prediction
 from lesionlens.engine.redaction import redacted
 from lesionlens.viewer.history import History
 from lesionlens.viewer.observed import Observed, together

@@ -5,8 +5,8 @@ from PySide6.QtWidgets import QProgressBar, QSizePolicy, QStatusBar, QToolButton
 
 from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.geometry import Point, format_point
-from lesionlens.engine.imaging.levels import format_unit, format_value
 from lesionlens.engine.imaging.volume import Volume
+from lesionlens.engine.imaging.windowing import format_unit, format_value
 from lesionlens.viewer.jobs import Jobs
 from lesionlens.viewer.state import State
 from lesionlens.viewer.theme import plain_label, plain_tip

@@ -12,14 +12,14 @@ from PySide6.QtWidgets import QFileDialog, QMainWindow, QStackedWidget, QVBoxLay
 from lesionlens.viewer import settings
 from lesionlens.viewer.actions import Menus
 from lesionlens.viewer.banner import Banner
+from lesionlens.viewer.controllers.exporting import Exporting
+from lesionlens.viewer.controllers.mask_import import MaskImport
+from lesionlens.viewer.controllers.measuring import Measuring
+from lesionlens.viewer.controllers.opening import Opening
+from lesionlens.viewer.controllers.outlining import Outlining
+from lesionlens.viewer.controllers.predicting import Predicting
+from lesionlens.viewer.controllers.saving import Saving
 from lesionlens.viewer.dock_layout import arrange_docks, make_docks
-from lesionlens.viewer.flows.exporting import Exporting
-from lesionlens.viewer.flows.mask_import import MaskImport
-from lesionlens.viewer.flows.measuring import Measuring
-from lesionlens.viewer.flows.opening import Opening
-from lesionlens.viewer.flows.outlining import Outlining
-from lesionlens.viewer.flows.predicting import Predicting
-from lesionlens.viewer.flows.saving import Saving
 from lesionlens.viewer.garbage import GarbageCollector
 from lesionlens.viewer.help import show_keys
 from lesionlens.viewer.jobs import Jobs

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lesionlens.engine.cohorts.cohort import Row
-from lesionlens.engine.cohorts.cutting import Cut
+from lesionlens.engine.cohorts.patch_cache import Cut
 from lesionlens.engine.imaging.identity import id_key
-from lesionlens.engine.models.recipe import PatchRecipe
+from lesionlens.engine.models.classifier.recipe import PatchRecipe
 
 
 def cautions(rows: Sequence[Row], cuts: Sequence[Cut], recipe: PatchRecipe) -> Iterator[str]:

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from lesionlens.engine.cohorts.patch_set import UNLABELLED
 from lesionlens.engine.errors import AmbiguousError, InputError
 from lesionlens.engine.tables import header_key
-from lesionlens.engine.training.patch_set import UNLABELLED
 
 _NO_LABEL = frozenset({
     "", "na", "nan", "null", "nd", "unk", "unknown", "notcollected", "notassessed", "nottested",

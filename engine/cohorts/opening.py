@@ -11,7 +11,7 @@ from lesionlens.engine.errors import AmbiguousError, InputError, LesionLensError
 from lesionlens.engine.imaging.exam import MAIN_ROLES, Exam
 from lesionlens.engine.imaging.loading import load_exam
 from lesionlens.engine.imaging.registration import align, register
-from lesionlens.engine.imaging.roles import choose
+from lesionlens.engine.imaging.roles.assignment import choose
 from lesionlens.engine.imaging.scanning import scan, scan_files
 from lesionlens.engine.imaging.selection import pick_study
 from lesionlens.engine.imaging.study import Study

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from lesionlens.engine.cohorts.cohort import Row
-from lesionlens.engine.cohorts.cutting import Cut
 from lesionlens.engine.cohorts.labels import AGGRESSIVENESS, SIGNIFICANCE, Task
+from lesionlens.engine.cohorts.patch_cache import Cut
 from lesionlens.engine.errors import InputError, LimitError
 from lesionlens.engine.imaging.volume import fingerprint_of
-from lesionlens.engine.models.recipe import PROSTATEX, PatchRecipe
+from lesionlens.engine.models.classifier.recipe import PROSTATEX, PatchRecipe
 
 _MAX_BYTES = 4 * 2**30
 _SHAPE = (len(PROSTATEX.channels), PROSTATEX.size_px, PROSTATEX.size_px)

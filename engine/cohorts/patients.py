@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from lesionlens.engine.cohorts.cohort import Row
-from lesionlens.engine.cohorts.cutting import Cut
+from lesionlens.engine.cohorts.patch_cache import Cut
 from lesionlens.engine.imaging.identity import id_key
 
 

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from lesionlens.engine.cohorts.cutting import Cut
-from lesionlens.engine.cohorts.plan import Plan
+from lesionlens.engine.cohorts.patch_cache import Cut
+from lesionlens.engine.cohorts.plan import CohortOptions
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging.geometry import Floats
-from lesionlens.engine.models.recipe import PatchRecipe
+from lesionlens.engine.models.classifier.recipe import PatchRecipe
 from lesionlens.engine.tables import as_numbers, find_header
 from lesionlens.engine.training.baselines import INTENSITIES, centre_intensities
 
@@ -16,7 +16,10 @@ _MOST_CATEGORIES = 50
 
 
 def plain_features(
-    plan: Plan, recipe: PatchRecipe, cuts: Sequence[Cut], columns: Mapping[str, Sequence[str]]
+    plan: CohortOptions,
+    recipe: PatchRecipe,
+    cuts: Sequence[Cut],
+    columns: Mapping[str, Sequence[str]],
 ) -> Mapping[str, Floats]:
     """(n, f) features by name. The first is the one that the card compares the network with."""
     intensities = {INTENSITIES: centre_intensities(np.stack([cut.patch for cut in cuts]))}

@@ -7,22 +7,22 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from lesionlens.engine.cohorts.about import About
 from lesionlens.engine.cohorts.cohort import Unusable
-from lesionlens.engine.cohorts.source import Source
+from lesionlens.engine.cohorts.patch_set import UNLABELLED, PatchSet
+from lesionlens.engine.cohorts.presets import CUSTOM, Preset
+from lesionlens.engine.cohorts.source import CohortSource
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.models.recipe import PatchRecipe
-from lesionlens.engine.models.trained_on import TrainedOn
-from lesionlens.engine.training.about import About
+from lesionlens.engine.models.classifier.recipe import PatchRecipe
+from lesionlens.engine.models.classifier.trained_on import TrainedOn
 from lesionlens.engine.training.folds import check_cohort
-from lesionlens.engine.training.patch_set import UNLABELLED, PatchSet
-from lesionlens.engine.training.presets import CUSTOM, Preset
 from lesionlens.engine.training.settings import Settings
 from lesionlens.engine.words import counted
 
 
 @dataclass(frozen=True)
-class Plan:
-    source: Source
+class CohortOptions:
+    source: CohortSource
     preset: Preset = CUSTOM
     recipe: PatchRecipe | None = None
     """In place of the preset's."""

@@ -6,29 +6,29 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from lesionlens.engine.cohorts.about import About
 from lesionlens.engine.cohorts.cautions import cautions
 from lesionlens.engine.cohorts.cohort import Row, Unusable
 from lesionlens.engine.cohorts.credits import collections_of
-from lesionlens.engine.cohorts.cutting import Cut, cut_rows
 from lesionlens.engine.cohorts.labels import SIGNIFICANCE, Labelling, Task, is_graded, read_labels
+from lesionlens.engine.cohorts.patch_cache import Cut, cut_rows
 from lesionlens.engine.cohorts.patch_file import read_patch_file
+from lesionlens.engine.cohorts.patch_set import PatchSet
 from lesionlens.engine.cohorts.patients import other_ids, patients_of
 from lesionlens.engine.cohorts.plain_features import plain_features
-from lesionlens.engine.cohorts.plan import Check, Plan, Prepared
+from lesionlens.engine.cohorts.plan import Check, CohortOptions, Prepared
+from lesionlens.engine.cohorts.presets import CUSTOM, preset_for
 from lesionlens.engine.cohorts.recipes import limited, suitable_recipe
 from lesionlens.engine.cohorts.source import read_rows
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging.identity import id_key
-from lesionlens.engine.models.recipe import PROSTATEX, PatchRecipe
+from lesionlens.engine.models.classifier.recipe import PROSTATEX, PatchRecipe
 from lesionlens.engine.progress import Progress, silent
-from lesionlens.engine.training.about import About
-from lesionlens.engine.training.patch_set import PatchSet
-from lesionlens.engine.training.presets import CUSTOM, preset_for
 
 _TRAINED_ON = "The model trained on this patient."
 
 
-def prepare(plan: Plan, progress: Progress = silent) -> Prepared:
+def prepare(plan: CohortOptions, progress: Progress = silent) -> Prepared:
     """Read the cohort and cut its patches. A row that fails stops no other."""
     rows, labelling, recipe, cuts = _cut(plan, progress)
     cuts = _without_seen(rows, cuts, plan)
@@ -65,7 +65,7 @@ def prepare(plan: Plan, progress: Progress = silent) -> Prepared:
 
 
 def _cut(
-    plan: Plan, progress: Progress
+    plan: CohortOptions, progress: Progress
 ) -> tuple[Sequence[Row], Labelling, PatchRecipe, Sequence[Cut | str]]:
     recipe, task = plan.recipe or plan.preset.recipe, plan.preset.task
     if plan.source.path and plan.source.is_patches:
@@ -81,7 +81,7 @@ def _cut(
     return rows, labelling, recipe, cut_rows(rows, recipe, progress)
 
 
-def _screened(rows: Sequence[Row], labelling: Labelling, plan: Plan) -> tuple[Row, ...]:
+def _screened(rows: Sequence[Row], labelling: Labelling, plan: CohortOptions) -> tuple[Row, ...]:
     """The rows, with the problems that their labels and their ids show before any image is read."""
     seen = {row.patient for row in rows if plan.seen and plan.seen.includes(row.patient)}
     _refuse_seen(seen, plan)
@@ -95,7 +95,7 @@ def _screened(rows: Sequence[Row], labelling: Labelling, plan: Plan) -> tuple[Ro
 
 
 def _without_seen(
-    rows: Sequence[Row], cuts: Sequence[Cut | str], plan: Plan
+    rows: Sequence[Row], cuts: Sequence[Cut | str], plan: CohortOptions
 ) -> Sequence[Cut | str]:
     """Under another id, a patient is still known by their images, and by the id in those."""
     seen = {
@@ -111,7 +111,7 @@ def _without_seen(
     ]
 
 
-def _refuse_seen(seen: set[str], plan: Plan) -> None:
+def _refuse_seen(seen: set[str], plan: CohortOptions) -> None:
     if seen and not plan.skip_seen:
         raise InputError(
             f"The model trained on {len(seen)} of this cohort's patients "
@@ -120,7 +120,7 @@ def _refuse_seen(seen: set[str], plan: Plan) -> None:
         )
 
 
-def _about(plan: Plan, task: Task, patients: Sequence[str], cuts: Sequence[Cut]) -> About:
+def _about(plan: CohortOptions, task: Task, patients: Sequence[str], cuts: Sequence[Cut]) -> About:
     # Words for a task that only the labels suggested are safe where those are Gleason grades.
     suggested = plan.preset is CUSTOM and task.positive_group is not None
     about = (preset_for(task) if suggested else plan.preset).about

@@ -8,8 +8,8 @@ from lesionlens.engine.cohorts.opening import RowOpener
 from lesionlens.engine.errors import InputError, LesionLensError
 from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.lesions.lesion import Lesion
-from lesionlens.engine.lesions.patches import cut_patch
-from lesionlens.engine.models.recipe import (
+from lesionlens.engine.models.classifier.patches import cut_patch
+from lesionlens.engine.models.classifier.recipe import (
     LUNG_NODULE,
     PETCT_MASKED,
     PROSTATE_CENTRED,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lesionlens.engine.cohorts.cohort import Images, Row
-from lesionlens.engine.cohorts.joining import LabelSheet, join
+from lesionlens.engine.cohorts.label_sheet import LabelSheet, join
 from lesionlens.engine.cohorts.table import read_cohort
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.progress import Progress, silent
@@ -13,7 +13,7 @@ from lesionlens.engine.store.labels import labelled_lesions
 
 
 @dataclass(frozen=True)
-class Source:
+class CohortSource:
     path: Path | None = None
     """A table, a .npz file of patches, or a folder. None: the lesions labelled in the viewer."""
     sheet: LabelSheet | None = None
@@ -25,7 +25,7 @@ class Source:
 
 
 def read_rows(
-    source: Source, label_headers: Sequence[str] = (), progress: Progress = silent
+    source: CohortSource, label_headers: Sequence[str] = (), progress: Progress = silent
 ) -> tuple[Row, ...]:
     if source.path is None:
         return _labelled_rows()

@@ -28,7 +28,7 @@ class Descriptor:
 
 
 @dataclass(frozen=True)
-class Candidate:
+class ClassScore:
     """A class of the confusion set, with the descriptors chosen for it."""
 
     name: str
@@ -43,7 +43,7 @@ class Accuracy:
     """Wilson's 95% interval, which takes the pictures to be independent."""
 
 
-def describe(image: Embeddings, bank: TextBank, pool: Pool, *, k: int, m: int) -> list[Candidate]:
+def describe(image: Embeddings, bank: TextBank, pool: Pool, *, k: int, m: int) -> list[ClassScore]:
     """The confusion set of a (D,) image, the winner first."""
     found = bank.classify(image, k=k, m=m)
 
@@ -60,7 +60,7 @@ def describe(image: Embeddings, bank: TextBank, pool: Pool, *, k: int, m: int) -
         )
 
     return [
-        Candidate(
+        ClassScore(
             pool.classes[index],
             found.scores[index],
             tuple(worded(index, at, chosen=True) for at in found.selected[index]),
@@ -69,7 +69,7 @@ def describe(image: Embeddings, bank: TextBank, pool: Pool, *, k: int, m: int) -
     ]
 
 
-def unranked(candidates: Iterable[Candidate]) -> tuple[Candidate, ...]:
+def unranked(candidates: Iterable[ClassScore]) -> tuple[ClassScore, ...]:
     """From A to Z. No encoder and pool has been shown to rank a patient's lesion above chance."""
     return tuple(sorted(candidates, key=lambda candidate: candidate.name.casefold()))
 

@@ -19,11 +19,12 @@ from pathlib import Path
 
 from lesionlens.engine.errors import SaveError
 from lesionlens.engine.folders import cache_folder
-from lesionlens.engine.imaging import geometry, pet, study
+from lesionlens.engine.imaging import geometry, study
 from lesionlens.engine.imaging.dicom.facts import read_patient, read_pet_header
 from lesionlens.engine.imaging.identity import Patient
 from lesionlens.engine.imaging.listing import Listing
-from lesionlens.engine.imaging.pet import PetHeader
+from lesionlens.engine.imaging.pet import header as pet
+from lesionlens.engine.imaging.pet.header import PetHeader
 from lesionlens.engine.imaging.study import Scan
 from lesionlens.engine.writing import replacing
 
@@ -87,7 +88,7 @@ def _seal(listing: Listing, content: bytes) -> bytes:
 def _program() -> list[int]:
     """When the rules of a scan were last changed. A packaged program has no source files."""
     here = Path(__file__).parent
-    sources = sorted([*here.glob("*.py"), *here.glob("dicom/*.py")]) or [Path(sys.executable)]
+    sources = sorted(here.rglob("*.py")) or [Path(sys.executable)]
     return [path.stat().st_mtime_ns for path in sources]
 
 

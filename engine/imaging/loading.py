@@ -13,16 +13,16 @@ from numpy.typing import NDArray
 
 from lesionlens.engine.errors import InputError, LimitError
 from lesionlens.engine.imaging import diffusion
+from lesionlens.engine.imaging.contrast_phases import Phases, phases_with, times_s
 from lesionlens.engine.imaging.dicom.volumes import read_frames
 from lesionlens.engine.imaging.exam import MAIN_ROLES, ROLE_NAMES, Exam
+from lesionlens.engine.imaging.files.formats import read_volume
 from lesionlens.engine.imaging.geometry import Grid
-from lesionlens.engine.imaging.image_files import read_volume
 from lesionlens.engine.imaging.limits import check_voxels
-from lesionlens.engine.imaging.phases import Phases, phases_with, times_s
+from lesionlens.engine.imaging.pet.suv import Suv, settings_for, suv_of, suv_of_study
 from lesionlens.engine.imaging.scanning import scan
 from lesionlens.engine.imaging.selection import no_images, pick_study
 from lesionlens.engine.imaging.study import PET_ROLES, Stack, Study, VolumeRef, stamp_of
-from lesionlens.engine.imaging.suv import Suv, settings_for, suv_of, suv_of_study
 from lesionlens.engine.imaging.volume import AIR_HU, Volume
 from lesionlens.engine.progress import Progress, silent
 

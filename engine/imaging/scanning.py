@@ -10,12 +10,13 @@ from itertools import combinations
 from pathlib import Path
 
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.imaging import image_studies, index_cache
+from lesionlens.engine.imaging import index_cache
 from lesionlens.engine.imaging.dicom.studies import Found, find_studies
-from lesionlens.engine.imaging.file_names import DATASET_FILE, is_mask, stem
-from lesionlens.engine.imaging.image_files import image_suffix, read_layout
+from lesionlens.engine.imaging.files import studies as image_studies
+from lesionlens.engine.imaging.files.formats import image_suffix, read_layout
+from lesionlens.engine.imaging.files.names import DATASET_FILE, is_mask, stem
 from lesionlens.engine.imaging.listing import list_folder, unpack
-from lesionlens.engine.imaging.roles import choose, with_roles
+from lesionlens.engine.imaging.roles.assignment import choose, with_roles
 from lesionlens.engine.imaging.selection import pick_study, pick_volume
 from lesionlens.engine.imaging.study import Choices, Scan, Series, Skipped, Study, VolumeRef
 from lesionlens.engine.progress import Progress, silent

@@ -8,7 +8,7 @@ from lesionlens.engine.errors import AmbiguousError, InputError
 from lesionlens.engine.imaging.diffusion import is_same_b
 from lesionlens.engine.imaging.exam import why_missing
 from lesionlens.engine.imaging.identity import id_key
-from lesionlens.engine.imaging.ranking import on_one_grid
+from lesionlens.engine.imaging.roles.ranking import on_one_grid
 from lesionlens.engine.imaging.study import Scan, Series, Stack, Study, VolumeRef
 
 

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging.geometry import Grid, Point
 from lesionlens.engine.imaging.identity import Identity, Patient
-from lesionlens.engine.imaging.pet import PetHeader, SuvSettings
+from lesionlens.engine.imaging.pet.header import PetHeader, SuvSettings
 
 Content: TypeAlias = Literal[
     "t2", "dwi", "adc", "dynamic", "ct", "pet", "localizer", "other"

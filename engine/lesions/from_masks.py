@@ -6,7 +6,7 @@ from pathlib import Path
 from lesionlens.engine.errors import InputError, LimitError
 from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.geometry import format_point
-from lesionlens.engine.imaging.masks.reading import read_masks
+from lesionlens.engine.imaging.masks.formats import read_masks
 from lesionlens.engine.imaging.masks.region import MAX_REGIONS, Region
 from lesionlens.engine.imaging.study import Study
 from lesionlens.engine.imaging.volume import Mask

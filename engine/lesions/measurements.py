@@ -15,8 +15,8 @@ from lesionlens.engine.imaging.geometry import Point
 from lesionlens.engine.imaging.volume import Mask, Volume
 from lesionlens.engine.lesions.findings import Findings, Sphere
 from lesionlens.engine.lesions.lesion import Lesion
-from lesionlens.engine.lesions.peak import peak_mean
 from lesionlens.engine.lesions.shapes import ball, largest_axial_diameter
+from lesionlens.engine.lesions.suv_peak import peak_mean
 
 _UNMEASURED_ROLES = ("t2_sag", "t2_cor", "dce")
 

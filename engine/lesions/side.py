@@ -5,8 +5,8 @@ import numpy as np
 from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.volume import Volume
 from lesionlens.engine.lesions.lesion import Lesion
-from lesionlens.engine.lesions.patches_planes import upright
 from lesionlens.engine.lesions.pirads import Side
+from lesionlens.engine.models.classifier.patches.planes import upright
 
 _DOUBT_MM = 5.0
 """How far the gland's midline may lie from the images' own."""

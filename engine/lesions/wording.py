@@ -1,6 +1,6 @@
 """Measurements as a reader sees them, with no more digits than they deserve."""
 
-from lesionlens.engine.imaging.levels import format_unit
+from lesionlens.engine.imaging.windowing import format_unit
 from lesionlens.engine.lesions.measurements import Measurements, Statistics
 
 _SHORT_NAMES = {"suv": "SUV", "pet": "PET", "adc": "ADC", "ct": "CT", "t2": "T2", "dwi": "DWI"}

@@ -13,7 +13,7 @@ from lesionlens import resources
 from lesionlens.engine.errors import ModelError
 from lesionlens.engine.folders import data_folder
 from lesionlens.engine.imaging.exam import Exam
-from lesionlens.engine.models.card import FORMAT_VERSION, Card
+from lesionlens.engine.models.classifier.card import FORMAT_VERSION, ClassifierCard
 from lesionlens.engine.writing import replacing
 
 CARD_FILE = "card.json"
@@ -30,7 +30,7 @@ class Model:
 
     name: str
     folder: Path
-    card: Card
+    card: ClassifierCard
 
     @cached_property
     def content_hash(self) -> str:
@@ -82,7 +82,7 @@ def read_model(folder: Path) -> Model:
     return Model(folder.resolve().name, folder, card)
 
 
-def write_card(folder: Path, card: Card) -> None:
+def write_card(folder: Path, card: ClassifierCard) -> None:
     """In the present format: indented, but with each list of numbers on one line."""
     training = card.training.model_copy(update={"patients": card.training.patients.shareable()})
     card = card.model_copy(update={"format_version": FORMAT_VERSION, "training": training})
@@ -170,7 +170,7 @@ def _read_installed() -> list[Model | ModelError]:
     return found
 
 
-def _read_card(path: Path) -> Card:
+def _read_card(path: Path) -> ClassifierCard:
     if not path.is_file():
         raise ModelError(f"The model folder {path.parent} has no {CARD_FILE}. {RESTORE_ADVICE}")
     if path.stat().st_size > _LARGEST_CARD_MB * 2**20:
@@ -184,7 +184,7 @@ def _read_card(path: Path) -> Card:
 
 
 @lru_cache(maxsize=16)
-def _parsed(path: Path, content: bytes) -> Card:
+def _parsed(path: Path, content: bytes) -> ClassifierCard:
     """Cached, since the window lists the models for every study that it opens."""
     fields = json.loads(content)
     version = fields.get("format_version") if isinstance(fields, dict) else None
@@ -196,7 +196,7 @@ def _parsed(path: Path, content: bytes) -> Card:
             f"to {FORMAT_VERSION}. Install a newer LesionLens."
         )
     try:
-        return Card.model_validate(fields)
+        return ClassifierCard.model_validate(fields)
     except ValidationError as error:
         faults = "; ".join(
             f"{'.'.join(map(str, fault['loc'])) or 'card'}: {fault['msg']}"

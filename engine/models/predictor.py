@@ -12,14 +12,14 @@ from torch import Tensor, nn
 
 from lesionlens.engine.errors import ModelError
 from lesionlens.engine.imaging.geometry import Floats
-from lesionlens.engine.models.bundle import read_weights
 from lesionlens.engine.models.catalog import Model
+from lesionlens.engine.models.classifier.prediction import Patches
 from lesionlens.engine.models.cpu_layers import for_cpu
-from lesionlens.engine.models.devices import choose_device, is_out_of_memory
 from lesionlens.engine.models.folding import folded
-from lesionlens.engine.models.network import Network
-from lesionlens.engine.models.prediction import Patches
-from lesionlens.engine.models.views import ViewMaker
+from lesionlens.engine.models.runtimes.devices import choose_device, is_out_of_memory
+from lesionlens.engine.models.runtimes.network import Network
+from lesionlens.engine.models.runtimes.view_maker import ViewMaker
+from lesionlens.engine.models.weights import read_weights
 
 _T = TypeVar("_T")
 _Pass: TypeAlias = Callable[[Tensor], Tensor]
@@ -27,7 +27,7 @@ _CPU = torch.device("cpu")
 
 
 @dataclass(frozen=True, eq=False)
-class Output:
+class NetworkOutput:
     logits: Floats
     """(views, 2)."""
     features: Floats
@@ -56,14 +56,14 @@ class Predictor:
     def device(self) -> str:
         return self._device.type
 
-    def run(self, patch: Patches) -> Output:
+    def run(self, patch: Patches) -> NetworkOutput:
         """All views of one (channels, size, size) patch."""
         batch = torch.tensor(patch, dtype=torch.float32)[None]
         packed = self._guarded(lambda: self._pass(batch.to(self._device)).cpu()).double().numpy()
         if not np.isfinite(packed).all():
             raise ModelError(f"The model {self.model.name} gave no number for this patch.")
         logits, features = np.split(packed, [2 * len(self.model.card.views)])
-        return Output(logits.reshape(-1, 2), features)
+        return NetworkOutput(logits.reshape(-1, 2), features)
 
     def untouched_logits(self, patches: Patches) -> Floats:
         """(n, 2): the network's output for (n, channels, size, size) patches, without views."""

@@ -29,14 +29,14 @@ class Owner(BaseModel, frozen=True, defer_build=True):
         return bool(self.image_uids & uids) or not (self.image_uids and uids)
 
 
-class Record(NamedTuple):
+class StoredStudy(NamedTuple):
     key: str
     revision: str
     owner: Owner | None
     """None for work of version 1 that has not been opened since."""
 
 
-def find_record(database: sqlite3.Connection, study: Study) -> Record | None:
+def find_record(database: sqlite3.Connection, study: Study) -> StoredStudy | None:
     """That of this patient, study UID and images; or else one of version 1, by the first two."""
     # Version 1 made a study of each image file whose name it did not understand.
     files = (series.stacks[0].frames[0].image_uid for series in study.series if not series.is_dicom)
@@ -49,5 +49,5 @@ def find_record(database: sqlite3.Connection, study: Study) -> Record | None:
         for key, revision, text in rows.fetchall():
             owner = Owner.model_validate_json(text) if text else None
             if owner is None or (uid == study.uid and owner.owns(study)):
-                return Record(key, revision, owner)
+                return StoredStudy(key, revision, owner)
     return None

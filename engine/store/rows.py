@@ -12,7 +12,7 @@ from lesionlens.engine.imaging.study import Choices
 from lesionlens.engine.imaging.volume import Mask
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.lesion import Lesion
-from lesionlens.engine.models.prediction import Prediction
+from lesionlens.engine.models.classifier.prediction import Prediction
 from lesionlens.engine.store.database import database_path
 from lesionlens.engine.store.work import Work
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from lesionlens.engine.imaging.study import Study
 from lesionlens.engine.store.database import database_path, transaction
 from lesionlens.engine.store.merging import merge
-from lesionlens.engine.store.owner import Owner, Record, find_record
+from lesionlens.engine.store.owner import Owner, StoredStudy, find_record
 from lesionlens.engine.store.rows import read_work, study_body, write_lesions
 from lesionlens.engine.store.upgrading import upgraded
 from lesionlens.engine.store.work import Work
@@ -70,7 +70,7 @@ class StudyStore:
                 database.execute("DELETE FROM studies WHERE key = ?", [record.key])
         self._seen, self._revision = Work(), None
 
-    def _claimed(self, database: sqlite3.Connection) -> Record | None:
+    def _claimed(self, database: sqlite3.Connection) -> StoredStudy | None:
         """The study's record. One of version 1 is from now on that of these images alone."""
         record = find_record(database, self._study)
         if record is None or record.owner:
@@ -78,14 +78,14 @@ class StudyStore:
         stored = self._read(database, record)
         return self._write(database, record, stored, upgraded(stored, self._study))
 
-    def _read(self, database: sqlite3.Connection, record: Record | None) -> Work:
+    def _read(self, database: sqlite3.Connection, record: StoredStudy | None) -> Work:
         return read_work(database, record.key, self._images) if record else Work()
 
     def _write(
-        self, database: sqlite3.Connection, old: Record | None, stored: Work, work: Work
-    ) -> Record:
+        self, database: sqlite3.Connection, old: StoredStudy | None, stored: Work, work: Work
+    ) -> StoredStudy:
         study, owner = self._study, Owner.of(self._study)
-        record = Record(old.key if old else uuid.uuid4().hex, uuid.uuid4().hex, owner)
+        record = StoredStudy(old.key if old else uuid.uuid4().hex, uuid.uuid4().hex, owner)
         database.execute(
             """INSERT INTO studies (key, revision, owner, uid, patient_id, source, body)
             VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE SET

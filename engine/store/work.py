@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from lesionlens.engine.imaging.study import Choices
 from lesionlens.engine.lesions.findings import Findings
-from lesionlens.engine.models.prediction import Prediction
+from lesionlens.engine.models.classifier.prediction import Prediction
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lesionlens.engine.models.network import Network
+from lesionlens.engine.models.runtimes.network import Network
 from lesionlens.engine.training.augmentation import byol_views
 from lesionlens.engine.training.hardware import mixed_precision
 from lesionlens.engine.training.settings import Settings

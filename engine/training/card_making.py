@@ -4,25 +4,27 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lesionlens.engine.models.card import (
+from lesionlens.engine.cohorts.patch_set import PatchSet
+from lesionlens.engine.models.classifier.card import (
     Background,
-    Card,
-    Estimate,
+    ClassifierCard,
+    NamedEstimate,
     Reliability,
     TrainingData,
     Validation,
 )
-from lesionlens.engine.training import metrics
+from lesionlens.engine.statistics import metrics
+from lesionlens.engine.statistics.metrics import strongest_first
 from lesionlens.engine.training.comparison import CLASSTTA, Contender
 from lesionlens.engine.training.fitting import HeldOut, fit_decision
-from lesionlens.engine.training.metrics import strongest_first
-from lesionlens.engine.training.patch_set import PatchSet
-from lesionlens.engine.training.results import Results
+from lesionlens.engine.training.results import OutOfFold
 from lesionlens.engine.training.settings import Settings
-from lesionlens.engine.training.workshop import Workshop
+from lesionlens.engine.training.trainer import Trainer
 
 
-def make_card(workshop: Workshop, results: Results, reliability: Reliability, name: str) -> Card:
+def make_card(
+    workshop: Trainer, results: OutOfFold, reliability: Reliability, name: str
+) -> ClassifierCard:
     patch_set, settings, about = workshop.patch_set, workshop.settings, workshop.patch_set.about
     repeats = len(results.logits)
     held_out = HeldOut(
@@ -32,7 +34,7 @@ def make_card(workshop: Workshop, results: Results, reliability: Reliability, na
     )
     decision = fit_decision(held_out, settings.weighting, repeats=repeats)
     negative, positive = patch_set.classes
-    return Card(
+    return ClassifierCard(
         name=about.name or name,
         predicts=about.predicts or f"“{positive}” as against “{negative}”",
         applies_to=about.applies_to,
@@ -61,7 +63,7 @@ def make_card(workshop: Workshop, results: Results, reliability: Reliability, na
     )
 
 
-def _validation(patch_set: PatchSet, settings: Settings, results: Results) -> Validation:
+def _validation(patch_set: PatchSet, settings: Settings, results: OutOfFold) -> Validation:
     labels, patients, probability = results.labels, results.patients, results.probability
     auc = metrics.auc_interval(labels, probability, patients)
     plain_name, plain = next(iter(strongest_first(labels, results.baselines).items()))
@@ -88,7 +90,7 @@ def _validation(patch_set: PatchSet, settings: Settings, results: Results) -> Va
     )
 
 
-def _other_aucs(patch_set: PatchSet, results: Results) -> Iterator[Estimate]:
+def _other_aucs(patch_set: PatchSet, results: OutOfFold) -> Iterator[NamedEstimate]:
     labels, patients = results.labels, results.patients
     for name, members in patch_set.subgroups.items():
         own = members[results.rows]
@@ -99,5 +101,5 @@ def _other_aucs(patch_set: PatchSet, results: Results) -> Iterator[Estimate]:
         yield _estimate(f"AUC {name}", metrics.auc_interval(labels, probability, patients))
 
 
-def _estimate(name: str, interval: metrics.Interval) -> Estimate:
-    return Estimate(name=name, value=interval.value, ci=(interval.low, interval.high))
+def _estimate(name: str, interval: metrics.Interval) -> NamedEstimate:
+    return NamedEstimate(name=name, value=interval.value, ci=(interval.low, interval.high))

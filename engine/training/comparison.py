@@ -11,9 +11,9 @@ import numpy as np
 from scipy import stats
 
 from lesionlens.engine.imaging.geometry import Floats
-from lesionlens.engine.models.aggregation import METHOD_NAMES, Method
-from lesionlens.engine.training import metrics
-from lesionlens.engine.training.results import Results
+from lesionlens.engine.models.classifier.aggregation import METHOD_NAMES, Method
+from lesionlens.engine.statistics import metrics
+from lesionlens.engine.training.results import OutOfFold
 
 METRICS = ("Balanced accuracy", "Accuracy", "Sensitivity", "Specificity", "AUC")
 
@@ -53,7 +53,7 @@ class Cell:
     """Of a paired t-test against ClassTTA on all views; None where the difference never varies."""
 
 
-def compare(results: Results) -> Mapping[Contender, Mapping[str, Cell]]:
+def compare(results: OutOfFold) -> Mapping[Contender, Mapping[str, Cell]]:
     """A row for each of `CONTENDERS`, with a cell for each of `METRICS`."""
     by_fold = {each: _by_fold(results, results.margins[each.key]) for each in CONTENDERS}
     return {
@@ -62,7 +62,7 @@ def compare(results: Results) -> Mapping[Contender, Mapping[str, Cell]]:
     }
 
 
-def _by_fold(results: Results, margins: Floats) -> Floats:
+def _by_fold(results: OutOfFold, margins: Floats) -> Floats:
     """(metrics, folds of all repeats)."""
     rows = []
     for folds, margin in zip(results.folds, margins, strict=True):

@@ -6,13 +6,13 @@ import safetensors
 import safetensors.torch
 from pydantic import ValidationError
 
+from lesionlens.engine.cohorts.patch_set import PatchSet
 from lesionlens.engine.errors import ModelError
-from lesionlens.engine.models.card import Architecture
-from lesionlens.engine.models.network import Network
+from lesionlens.engine.models.classifier.card import Architecture
+from lesionlens.engine.models.classifier.trained_on import TrainedOn
 from lesionlens.engine.models.record import Record
-from lesionlens.engine.models.trained_on import TrainedOn
+from lesionlens.engine.models.runtimes.network import Network
 from lesionlens.engine.training.checkpoints import Tensors, as_bundled
-from lesionlens.engine.training.patch_set import PatchSet
 from lesionlens.engine.training.run_folder import ENCODER_FILE
 from lesionlens.engine.writing import replacing
 

@@ -5,11 +5,11 @@ import time
 import numpy as np
 import torch
 
-from lesionlens.engine.models.devices import choose_device
-from lesionlens.engine.models.network import Network
-from lesionlens.engine.models.view_list import VIEWS
-from lesionlens.engine.training.patch_set import UNLABELLED
-from lesionlens.engine.training.plan import Job, Plan, total_work
+from lesionlens.engine.cohorts.patch_set import UNLABELLED
+from lesionlens.engine.models.classifier.views import VIEWS
+from lesionlens.engine.models.runtimes.devices import choose_device
+from lesionlens.engine.models.runtimes.network import Network
+from lesionlens.engine.training.plan import NetworkTask, TrainingPlan, total_work
 from lesionlens.engine.training.settings import Settings
 from lesionlens.engine.training.starts import architecture_of
 from lesionlens.engine.training.stepper import Stepper
@@ -25,12 +25,12 @@ def estimate_seconds(
     """Good to about a factor of two. `patch_shape` is (channels, rows, columns)."""
     labels = np.append(np.arange(labelled) % 2, np.full(unlabelled, UNLABELLED))
     if labelled:
-        plan = Plan.of(labels, np.arange(len(labels)), settings)
+        plan = TrainingPlan.of(labels, np.arange(len(labels)), settings)
         folds = [jobs.fold for repeat in plan.repeats for jobs in repeat]
         scored = sum(len(split.held_out) for fold in folds for split in (fold.outer, *fold.inner))
         work = total_work(plan.jobs, settings) + _SCORING_COST * len(VIEWS) * scored
     else:
-        work = total_work([Job("", "pretraining", tuple(range(unlabelled)))], settings)
+        work = total_work([NetworkTask("", "pretraining", tuple(range(unlabelled)))], settings)
     return work * _seconds_per_patch(settings, patch_shape)
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lesionlens.engine.imaging.geometry import Floats
-from lesionlens.engine.models.aggregation import Aggregation, Space, fit_aggregation
-from lesionlens.engine.models.view_list import MILD_VIEWS
+from lesionlens.engine.models.classifier.aggregation import Aggregation, Space, fit_aggregation
+from lesionlens.engine.models.classifier.views import MILD_VIEWS
+from lesionlens.engine.statistics.metrics import brier
 from lesionlens.engine.training.comparison import CLASSTTA, CONTENDERS, Contender
-from lesionlens.engine.training.metrics import brier
 from lesionlens.engine.training.settings import Weighting
 
 _CHOICE_FOLDS = 3

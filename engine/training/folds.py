@@ -7,8 +7,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from lesionlens.engine.cohorts.patch_set import UNLABELLED
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.training.patch_set import UNLABELLED
 from lesionlens.engine.training.settings import Settings
 
 Rows: TypeAlias = NDArray[np.intp]

@@ -9,7 +9,7 @@ import torch
 from torch import distributed, nn
 
 from lesionlens.engine.errors import InputError, ModelError
-from lesionlens.engine.models.devices import choose_device, is_out_of_memory
+from lesionlens.engine.models.runtimes.devices import choose_device, is_out_of_memory
 from lesionlens.engine.training.processes import is_leader, process_count
 
 _Value = TypeVar("_Value")

@@ -14,13 +14,13 @@ from lesionlens.engine.training.settings import Settings
 
 
 @dataclass(frozen=True)
-class Job:
+class NetworkTask:
     """One network to train. Jobs that differ only in name are the same network."""
 
     name: str = field(compare=False)
     phase: Phase
     rows: tuple[int, ...]
-    start: "Job | None" = None
+    start: "NetworkTask | None" = None
     """The pretraining that gives its first weights."""
 
     def epochs(self, settings: Settings) -> int:
@@ -41,15 +41,15 @@ class Job:
 @dataclass(frozen=True, eq=False)
 class FoldJobs:
     fold: Fold
-    outer: Job
-    inner: tuple[Job, ...]
+    outer: NetworkTask
+    inner: tuple[NetworkTask, ...]
     """One for each of `fold.inner`."""
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class TrainingPlan:
     repeats: tuple[tuple[FoldJobs, ...], ...]
-    final: Job
+    final: NetworkTask
 
     @classmethod
     def of(cls, labels: NDArray[np.int64], patients: NDArray[np.intp], settings: Settings) -> Self:
@@ -61,28 +61,34 @@ class Plan:
         )
         start = _pretraining("Final model", np.arange(len(labels)), settings)
         rows = np.unique(np.concatenate([fold.outer.training for fold in repeats[0]]))
-        return cls(jobs, Job("Final model", "training", tuple(rows.tolist()), start))
+        return cls(jobs, NetworkTask("Final model", "training", tuple(rows.tolist()), start))
 
     @property
-    def jobs(self) -> tuple[Job, ...]:
+    def jobs(self) -> tuple[NetworkTask, ...]:
         """Each network once, and after the one that it starts from."""
         folds = (each for repeat in self.repeats for each in repeat)
         trained = [*(job for each in folds for job in (each.outer, *each.inner)), self.final]
         return tuple(dict.fromkeys(job for last in trained for job in (last.start, last) if job))
 
 
-def total_work(jobs: Iterable[Job], settings: Settings) -> int:
+def total_work(jobs: Iterable[NetworkTask], settings: Settings) -> int:
     return sum(job.epochs(settings) * job.work_per_epoch(settings) for job in jobs)
 
 
 def _fold_jobs(name: str, fold: Fold, settings: Settings) -> FoldJobs:
     start = _pretraining(name, fold.pretraining, settings)
     inner = tuple(
-        Job(f"{name}, inner {number}", "training", tuple(split.training.tolist()), start)
+        NetworkTask(f"{name}, inner {number}", "training", tuple(split.training.tolist()), start)
         for number, split in enumerate(fold.inner, 1)
     )
-    return FoldJobs(fold, Job(name, "training", tuple(fold.outer.training.tolist()), start), inner)
+    return FoldJobs(
+        fold, NetworkTask(name, "training", tuple(fold.outer.training.tolist()), start), inner
+    )
 
 
-def _pretraining(name: str, rows: Rows, settings: Settings) -> Job | None:
-    return Job(name, "pretraining", tuple(rows.tolist())) if settings.method == "byol" else None
+def _pretraining(name: str, rows: Rows, settings: Settings) -> NetworkTask | None:
+    return (
+        NetworkTask(name, "pretraining", tuple(rows.tolist()))
+        if settings.method == "byol"
+        else None
+    )

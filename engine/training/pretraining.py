@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
+from lesionlens.engine.cohorts.patch_set import PatchSet
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.training.checkpoints import Checkpoints
 from lesionlens.engine.training.encoder_file import write_encoder
 from lesionlens.engine.training.events import OnEvent, ignore
 from lesionlens.engine.training.hardware import joined
-from lesionlens.engine.training.patch_set import PatchSet
-from lesionlens.engine.training.plan import Job
+from lesionlens.engine.training.plan import NetworkTask
 from lesionlens.engine.training.processes import is_leader
 from lesionlens.engine.training.run_folder import CHECKPOINTS_FOLDER
 from lesionlens.engine.training.settings import Settings
-from lesionlens.engine.training.workshop import Workshop
+from lesionlens.engine.training.trainer import Trainer
 
 
 def pretrain(
@@ -24,10 +24,10 @@ def pretrain(
     """
     if len(patch_set) < 2:
         raise InputError("Pretraining needs at least two lesions.")
-    job = Job("Encoder", "pretraining", tuple(range(len(patch_set))))
+    job = NetworkTask("Encoder", "pretraining", tuple(range(len(patch_set))))
     store = Checkpoints(folder / CHECKPOINTS_FOLDER)
     with joined(settings.device) as device:
-        workshop = Workshop(patch_set, settings, store, device, on_event)
+        workshop = Trainer(patch_set, settings, store, device, on_event)
         workshop.train([job])
     if not is_leader():
         return None

@@ -19,7 +19,7 @@ _NAMED = ("margins", "baselines", "heads", "variants")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Results:
+class OutOfFold:
     """For the m labelled lesions. Nothing behind an entry was fitted on that lesion's patient.
 
     It holds no patient id, since the folder may be passed on.

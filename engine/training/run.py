@@ -2,22 +2,22 @@
 
 from pathlib import Path
 
-from lesionlens.engine.models.bundle import write_bundle
-from lesionlens.engine.models.card import Card
-from lesionlens.engine.models.novelty import Novelty
+from lesionlens.engine.cohorts.patch_set import PatchSet
+from lesionlens.engine.models.classifier.card import ClassifierCard
+from lesionlens.engine.models.classifier.novelty import Novelty
+from lesionlens.engine.models.weights import write_bundle
 from lesionlens.engine.training.card_making import make_card
 from lesionlens.engine.training.checkpoints import Checkpoints
 from lesionlens.engine.training.events import Notice, OnEvent, ignore
 from lesionlens.engine.training.folds import check_cohort
 from lesionlens.engine.training.hardware import joined
-from lesionlens.engine.training.patch_set import PatchSet
-from lesionlens.engine.training.plan import Plan
+from lesionlens.engine.training.plan import TrainingPlan
 from lesionlens.engine.training.processes import is_leader
 from lesionlens.engine.training.run_folder import CHECKPOINTS_FOLDER
 from lesionlens.engine.training.scoring import features_of
 from lesionlens.engine.training.settings import Settings
+from lesionlens.engine.training.trainer import Trainer
 from lesionlens.engine.training.validation import validate
-from lesionlens.engine.training.workshop import Workshop
 
 
 def train(
@@ -27,7 +27,7 @@ def train(
     on_event: OnEvent = ignore,
     *,
     checkpoints: Path | None = None,
-) -> Card | None:
+) -> ClassifierCard | None:
     """Write a model, its out-of-fold results and its log to `folder`.
 
     After a kill or a `Cancelled`, the same call resumes. Checkpoints lie in `folder` until the
@@ -35,10 +35,10 @@ def train(
     Under torchrun every process calls this, and all but the leader get None.
     """
     check_cohort(patch_set.labels, patch_set.patients, patch_set.classes, settings.folds)
-    plan = Plan.of(patch_set.labels, patch_set.patient_codes, settings)
+    plan = TrainingPlan.of(patch_set.labels, patch_set.patient_codes, settings)
     store = Checkpoints(checkpoints or folder / CHECKPOINTS_FOLDER)
     with joined(settings.device) as device:
-        workshop = Workshop(patch_set, settings, store, device, on_event)
+        workshop = Trainer(patch_set, settings, store, device, on_event)
         workshop.train(plan.jobs)
     if not is_leader():
         return None

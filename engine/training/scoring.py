@@ -10,12 +10,12 @@ from torch import Tensor
 
 from lesionlens.engine.errors import ModelError
 from lesionlens.engine.imaging.geometry import Floats
-from lesionlens.engine.models.view_list import IDENTITY, VIEWS, View
-from lesionlens.engine.models.views import ViewMaker
+from lesionlens.engine.models.classifier.views import IDENTITY, VIEWS, View
+from lesionlens.engine.models.runtimes.view_maker import ViewMaker
 from lesionlens.engine.training.checkpoints import fingerprint
 from lesionlens.engine.training.hardware import explaining_memory, mixed_precision
-from lesionlens.engine.training.plan import Job
-from lesionlens.engine.training.workshop import Workshop
+from lesionlens.engine.training.plan import NetworkTask
+from lesionlens.engine.training.trainer import Trainer
 
 _IMAGES_AT_ONCE = {"cpu": 64, "cuda": 512}
 
@@ -29,20 +29,20 @@ class Outputs:
 
 
 def score(
-    workshop: Workshop, job: Job, patches: NDArray[np.float32], *, rough: bool = False
+    workshop: Trainer, job: NetworkTask, patches: NDArray[np.float32], *, rough: bool = False
 ) -> Outputs:
     """On all views. `rough` allows bfloat16, which is ample for fitting view weights."""
     return _outputs(workshop, job, patches, VIEWS, rough=rough)
 
 
-def features_of(workshop: Workshop, job: Job, patches: NDArray[np.float32]) -> Floats:
+def features_of(workshop: Trainer, job: NetworkTask, patches: NDArray[np.float32]) -> Floats:
     """(n, width)."""
     return _outputs(workshop, job, patches, (IDENTITY,), rough=False).features
 
 
 def _outputs(
-    workshop: Workshop,
-    job: Job,
+    workshop: Trainer,
+    job: NetworkTask,
     patches: NDArray[np.float32],
     views: tuple[View, ...],
     *,
@@ -61,7 +61,7 @@ def _outputs(
 @torch.no_grad()
 @explaining_memory()
 def _run(
-    workshop: Workshop, job: Job, patches: Tensor, views: tuple[View, ...], *, rough: bool
+    workshop: Trainer, job: NetworkTask, patches: Tensor, views: tuple[View, ...], *, rough: bool
 ) -> dict[str, Tensor]:
     device = workshop.device
     network = workshop.network(job).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -6,7 +6,6 @@ from collections.abc import Collection
 from pathlib import Path
 
 from lesionlens.engine.errors import LimitError, ModelError, SaveError
-from lesionlens.engine.models.card import Card
 from lesionlens.engine.models.catalog import (
     CARD_FILE,
     WEIGHTS_FILE,
@@ -16,6 +15,7 @@ from lesionlens.engine.models.catalog import (
     user_models_folder,
     write_card,
 )
+from lesionlens.engine.models.classifier.card import ClassifierCard
 from lesionlens.engine.scratch import scratch
 
 REPORT_FILE = "report.html"
@@ -60,7 +60,7 @@ def free_folder(parent: Path, name: str, taken: Collection[str] = ()) -> Path:
 
 
 def copy_files(
-    source: Path, names: Collection[str], target: Path, card: Card | None = None
+    source: Path, names: Collection[str], target: Path, card: ClassifierCard | None = None
 ) -> Path:
     """A new folder with those of the files that exist, and with `card` in place of its own."""
     try:

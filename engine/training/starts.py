@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import huggingface_hub.constants
 from pydantic import ValidationError
 
+from lesionlens.engine.cohorts.patch_set import PatchSet
 from lesionlens.engine.errors import InputError, ModelError
-from lesionlens.engine.models.card import Architecture
-from lesionlens.engine.models.network import Network, published
+from lesionlens.engine.models.classifier.card import Architecture
+from lesionlens.engine.models.runtimes.network import Network, published
 from lesionlens.engine.training.checkpoints import Tensors
 from lesionlens.engine.training.encoder_file import read_encoder
 from lesionlens.engine.training.events import Notice, OnEvent
-from lesionlens.engine.training.patch_set import PatchSet
 from lesionlens.engine.training.settings import Settings
 
 _LEAST_INPUT_PX = 64

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.optim.swa_utils import update_bn
 
-from lesionlens.engine.models.network import Network
+from lesionlens.engine.models.runtimes.network import Network
 from lesionlens.engine.training.augmentation import mild_views
 from lesionlens.engine.training.hardware import mixed_precision
 from lesionlens.engine.training.stepper import Objective

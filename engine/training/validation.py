@@ -11,10 +11,11 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from lesionlens.engine.cohorts.patch_set import PatchSet
 from lesionlens.engine.imaging.geometry import Floats
-from lesionlens.engine.models.aggregation import log_odds_of
-from lesionlens.engine.models.card import Reliability
-from lesionlens.engine.models.novelty import Novelty, fit_reliability, past_limits
+from lesionlens.engine.models.classifier.aggregation import log_odds_of
+from lesionlens.engine.models.classifier.card import Reliability
+from lesionlens.engine.models.classifier.novelty import Novelty, fit_reliability, past_limits
 from lesionlens.engine.training.baselines import (
     INTENSITIES,
     centre_intensities,
@@ -22,18 +23,17 @@ from lesionlens.engine.training.baselines import (
     logistic,
 )
 from lesionlens.engine.training.fitting import Decision, HeldOut, fit_decision
-from lesionlens.engine.training.patch_set import PatchSet
-from lesionlens.engine.training.plan import FoldJobs, Plan
-from lesionlens.engine.training.results import Results
+from lesionlens.engine.training.plan import FoldJobs, TrainingPlan
+from lesionlens.engine.training.results import OutOfFold
 from lesionlens.engine.training.scoring import features_of, score
-from lesionlens.engine.training.workshop import Workshop
+from lesionlens.engine.training.trainer import Trainer
 
 _Scalar = TypeVar("_Scalar", bound=np.generic)
 
 
 @dataclass(frozen=True, eq=False)
 class _Tested:
-    """One outer fold's share of `Results`."""
+    """One outer fold's share of `OutOfFold`."""
 
     number: int
     rows: NDArray[np.intp]
@@ -47,7 +47,7 @@ class _Tested:
     variants: Mapping[str, Floats]
 
 
-def validate(workshop: Workshop, plan: Plan) -> tuple[Results, Reliability]:
+def validate(workshop: Trainer, plan: TrainingPlan) -> tuple[OutOfFold, Reliability]:
     """The out-of-fold results of a trained plan, and the limits that they set."""
     patch_set = workshop.patch_set
     repeats = [[_test(workshop, jobs) for jobs in repeat] for repeat in plan.repeats]
@@ -67,7 +67,7 @@ def validate(workshop: Workshop, plan: Plan) -> tuple[Results, Reliability]:
     rows = patch_set.labelled
     folds = gather(lambda fold: np.full(len(fold.rows), fold.number, dtype=np.intp))
     logits, distances = gather(lambda fold: fold.logits), gather(lambda fold: fold.distances)
-    results = Results(
+    results = OutOfFold(
         rows=rows,
         patients=patch_set.patient_codes[rows],
         labels=patch_set.labels[rows],
@@ -85,7 +85,7 @@ def validate(workshop: Workshop, plan: Plan) -> tuple[Results, Reliability]:
     return results, fit_reliability(np.concatenate(distances), np.concatenate(logits))
 
 
-def _test(workshop: Workshop, jobs: FoldJobs) -> _Tested:
+def _test(workshop: Trainer, jobs: FoldJobs) -> _Tested:
     patch_set = workshop.patch_set
     training, rows = jobs.fold.outer.training, jobs.fold.outer.held_out
     labels, patches = patch_set.labels[training], patch_set.patches[rows]
@@ -119,7 +119,7 @@ def _test(workshop: Workshop, jobs: FoldJobs) -> _Tested:
     )
 
 
-def _inner_decision(workshop: Workshop, jobs: FoldJobs) -> Decision:
+def _inner_decision(workshop: Trainer, jobs: FoldJobs) -> Decision:
     patch_set, parts = workshop.patch_set, [split.held_out for split in jobs.fold.inner]
     logits = [
         score(workshop, job, patch_set.patches[rows], rough=True).logits

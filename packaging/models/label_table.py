@@ -3,8 +3,8 @@
 import sys
 from pathlib import Path
 
-from lesionlens.engine.training.metrics import auc_difference, auc_interval
-from lesionlens.engine.training.results import Results
+from lesionlens.engine.statistics.metrics import auc_difference, auc_interval
+from lesionlens.engine.training.results import OutOfFold
 
 _STARTS = {
     "byol": "BYOL",
@@ -23,7 +23,7 @@ _PERCENTS = (20, 100)
 
 def column(folder: Path, percent: int) -> dict[str, str]:
     """Each row's AUC or difference of AUCs. All runs share their folds and their lesions."""
-    runs = {name: Results.read(folder / f"{start}-{percent}") for start, name in _STARTS.items()}
+    runs = {name: OutOfFold.read(folder / f"{start}-{percent}") for start, name in _STARTS.items()}
     byol = runs["BYOL"]
     scores = {name: run.probability for name, run in runs.items()}
     scores["Size alone"] = byol.baselines["size alone"]

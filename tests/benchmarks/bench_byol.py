@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from lesionlens.engine.models.network import Network
+from lesionlens.engine.models.runtimes.network import Network
 from lesionlens.engine.training.byol import TARGET_MOMENTUM, Byol, byol_loss
 from lesionlens.engine.training.settings import Settings
 from lesionlens.engine.training.starts import architecture_of

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from lesionlens.engine.imaging.image_files import read_volume
+from lesionlens.engine.imaging.files.formats import read_volume
 from lesionlens.engine.imaging.loading import open_exam
 from lesionlens.engine.imaging.registration import align
 from lesionlens.engine.imaging.volume import Mask
@@ -14,7 +14,7 @@ from lesionlens.engine.lesions.measurements import measure
 from lesionlens.engine.lesions.outline import outline
 from lesionlens.engine.lesions.outline_settings import OutlineSettings
 from lesionlens.engine.lesions.shapes import ball, connected, deepest_point_mm, distances_mm
-from lesionlens.engine.training.metrics import mean_interval
+from lesionlens.engine.statistics.metrics import mean_interval
 from tests.support.nodules import held_out_nodules, in_plane_dice
 from tests.support.planted import REAL_LESIONS_MM, planted_lesions
 from tests.support.scenes import dice

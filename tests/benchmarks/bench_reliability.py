@@ -14,10 +14,10 @@ from lesionlens.engine.imaging.geometry import as_point
 from lesionlens.engine.imaging.loading import open_exam
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.outline import outline
-from lesionlens.engine.lesions.patches import cut_patch
-from lesionlens.engine.lesions.patches_doubts import size_doubts
 from lesionlens.engine.models.catalog import find_model
-from lesionlens.engine.models.novelty import past_limits
+from lesionlens.engine.models.classifier.novelty import past_limits
+from lesionlens.engine.models.classifier.patches import cut_patch
+from lesionlens.engine.models.classifier.patches.assumptions import size_doubts
 from lesionlens.engine.models.predictor import Predictor
 from tests.support.nodules import held_out_nodules
 from tests.support.prostatex import (

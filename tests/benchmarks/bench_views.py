@@ -5,10 +5,10 @@ import pytest
 import torch
 import ttach
 
-from lesionlens.engine.models.bundle import read_weights
 from lesionlens.engine.models.catalog import find_model
 from lesionlens.engine.models.predictor import Predictor
-from lesionlens.engine.models.views import ViewMaker
+from lesionlens.engine.models.runtimes.view_maker import ViewMaker
+from lesionlens.engine.models.weights import read_weights
 from tests.support.timing import in_turns
 
 MODELS = ["prostate-significance", "prostate-aggressiveness", "lung-nodule"]

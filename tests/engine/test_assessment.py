@@ -9,9 +9,9 @@ from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.outline import outline
 from lesionlens.engine.lesions.shapes import distances_mm
-from lesionlens.engine.models.prediction import Prediction
+from lesionlens.engine.models.classifier.prediction import Prediction
+from lesionlens.engine.models.classifier.recipe import LUNG_NODULE, PROSTATE_CENTRED
 from lesionlens.engine.models.predictor import Predictor
-from lesionlens.engine.models.recipe import LUNG_NODULE, PROSTATE_CENTRED
 from tests.support.models import LAX, write_model
 from tests.support.prostatex import KNOWN_LESIONS, read_prostatex
 from tests.support.scenes import blob, centred_grid, prostate_exam, volume

@@ -3,8 +3,8 @@
 import numpy as np
 import pydicom
 
+from lesionlens.engine.imaging.files.formats import write_volume
 from lesionlens.engine.imaging.geometry import Grid
-from lesionlens.engine.imaging.image_files import write_volume
 from lesionlens.engine.imaging.phantom.files import StudyFiles
 from lesionlens.engine.imaging.volume import Volume
 from lesionlens.engine.tables import write_table

@@ -4,22 +4,22 @@ import numpy as np
 import torch
 
 from lesionlens.engine.models import catalog
-from lesionlens.engine.models.aggregation import fit_aggregation
-from lesionlens.engine.models.bundle import write_bundle
-from lesionlens.engine.models.card import (
+from lesionlens.engine.models.classifier.aggregation import fit_aggregation
+from lesionlens.engine.models.classifier.card import (
     Architecture,
     Background,
-    Card,
+    ClassifierCard,
     Reliability,
     TrainingData,
     Validation,
 )
-from lesionlens.engine.models.network import Network
-from lesionlens.engine.models.novelty import Novelty
-from lesionlens.engine.models.recipe import PROSTATEX
-from lesionlens.engine.models.trained_on import TrainedOn
-from lesionlens.engine.models.view_list import VIEWS
-from lesionlens.engine.models.views import ViewMaker
+from lesionlens.engine.models.classifier.novelty import Novelty
+from lesionlens.engine.models.classifier.recipe import PROSTATEX
+from lesionlens.engine.models.classifier.trained_on import TrainedOn
+from lesionlens.engine.models.classifier.views import VIEWS
+from lesionlens.engine.models.runtimes.network import Network
+from lesionlens.engine.models.runtimes.view_maker import ViewMaker
+from lesionlens.engine.models.weights import write_bundle
 
 TINY = Architecture(backbone="test_resnet", stages=2, input_px=16, centre_means=True)
 LAX = Reliability(feature_distance=1e6, intensity_distance=1e6, view_spread=1, click_spread=1)
@@ -70,7 +70,7 @@ def write_model(folder, recipe=PROSTATEX, *, origin="phantom", ci=(0.7, 0.9), **
         "background": Background.of(logits),
     }
     novelty = Novelty.fit(patches, network.features(batch))
-    return write_bundle(folder, Card(**fields | card_fields), network, novelty)
+    return write_bundle(folder, ClassifierCard(**fields | card_fields), network, novelty)
 
 
 def install_only(monkeypatch, **options_by_name):

@@ -4,8 +4,8 @@ import csv
 from dataclasses import dataclass
 
 from lesionlens.engine.imaging.exam import Exam
+from lesionlens.engine.imaging.files.formats import read_volume
 from lesionlens.engine.imaging.geometry import Point
-from lesionlens.engine.imaging.image_files import read_volume
 from lesionlens.engine.imaging.volume import Mask
 from lesionlens.engine.lesions.shapes import deepest_point_mm
 from tests.support.scenes import dice

@@ -2,9 +2,9 @@
 
 from PySide6.QtCore import Qt
 
-from lesionlens.viewer.flows.mask_import import MaskImport
-from lesionlens.viewer.flows.measuring import Measuring
-from lesionlens.viewer.flows.outlining import Outlining
+from lesionlens.viewer.controllers.mask_import import MaskImport
+from lesionlens.viewer.controllers.measuring import Measuring
+from lesionlens.viewer.controllers.outlining import Outlining
 
 
 def start_flows(state, jobs):

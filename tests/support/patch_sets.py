@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from lesionlens.engine.models.recipe import Channel, PatchRecipe
-from lesionlens.engine.training.about import About
-from lesionlens.engine.training.patch_set import UNLABELLED, PatchSet
+from lesionlens.engine.cohorts.about import About
+from lesionlens.engine.cohorts.patch_set import UNLABELLED, PatchSet
+from lesionlens.engine.models.classifier.recipe import Channel, PatchRecipe
 from lesionlens.engine.training.settings import Settings
 
 SIZE_PX = 16

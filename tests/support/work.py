@@ -6,14 +6,14 @@ from datetime import datetime
 import numpy as np
 
 from lesionlens.engine.imaging.geometry import Grid
-from lesionlens.engine.imaging.pet import SuvInputs, SuvSettings
+from lesionlens.engine.imaging.pet.header import SuvInputs, SuvSettings
 from lesionlens.engine.imaging.study import Choices, VolumeRef
 from lesionlens.engine.imaging.volume import Mask
 from lesionlens.engine.lesions.findings import Findings, Ruler, Sphere
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.outline_settings import OutlineSettings, Threshold
 from lesionlens.engine.lesions.pirads import PiradsScores
-from lesionlens.engine.models.prediction import Prediction, Standing
+from lesionlens.engine.models.classifier.prediction import Prediction, Standing
 from lesionlens.engine.store.work import Work
 
 

@@ -2,15 +2,15 @@
 
 import pytest
 
-from lesionlens.engine.export.place import place_of
-from lesionlens.engine.reading import copies, setup
-from lesionlens.engine.reading.case_table import read_cases
-from lesionlens.engine.reading.plan import Plan
-from lesionlens.engine.reading.study import ReaderStudy
-from lesionlens.engine.reading.study_file import load_copy, save
+from lesionlens.engine.exports.place import place_of
+from lesionlens.engine.reader_study import copies, setup
+from lesionlens.engine.reader_study.case_table import read_cases
+from lesionlens.engine.reader_study.plan import StudyPlan
+from lesionlens.engine.reader_study.study import ReaderStudy
+from lesionlens.engine.reader_study.study_file import load_copy, save
 from lesionlens.viewer.panes import legend
 from tests.support import dicom
-from tests.support.reading import read, write_plain_cases
+from tests.support.reader_study import read, write_plain_cases
 from tests.support.windows import visible_text
 
 
@@ -19,7 +19,7 @@ def organiser(window, settle, tmp_path):
     """The page of a locked study of which Ann has read everything elsewhere."""
     cases = read_cases(write_plain_cases(tmp_path / "cases"))
     draft = setup.with_plan(
-        setup.with_cases(ReaderStudy(), cases), Plan(design="unaided"), ["Ann", "Bo"]
+        setup.with_cases(ReaderStudy(), cases), StudyPlan(design="unaided"), ["Ann", "Bo"]
     )
     study = setup.lock(draft, None)
     save(study, tmp_path / "s.llstudy")

@@ -7,14 +7,14 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
-from lesionlens.engine.imaging.image_files import write_array
+from lesionlens.engine.imaging.files.formats import write_array
 from lesionlens.engine.imaging.loading import open_exam
-from lesionlens.engine.models.recipe import PROSTATE_CENTRED
-from lesionlens.engine.reading.study_file import load_copy
+from lesionlens.engine.models.classifier.recipe import PROSTATE_CENTRED
+from lesionlens.engine.reader_study.study_file import load_copy
 from lesionlens.viewer.panes.slice_pane import SlicePane
 from tests.support.models import write_model
 from tests.support.panes import ALT, CTRL, SHIFT, ball, click
-from tests.support.reading import write_patients
+from tests.support.reader_study import write_patients
 from tests.support.screen import all_words
 from tests.support.windows import new_window, open_in, wait_until, wait_until_settled
 

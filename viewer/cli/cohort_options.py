@@ -45,16 +45,18 @@ def cohort_options(callback: _Callback) -> _Callback:
         baseline: tuple[str, ...],
         **others: object,
     ) -> object:
-        from lesionlens.engine.cohorts.joining import LabelSheet
-        from lesionlens.engine.cohorts.plan import Plan
-        from lesionlens.engine.cohorts.source import Source
+        from lesionlens.engine.cohorts.label_sheet import LabelSheet
+        from lesionlens.engine.cohorts.plan import CohortOptions
+        from lesionlens.engine.cohorts.source import CohortSource
 
         if labelled == (cohort is not None):
             raise click.UsageError("Give either COHORT or --labelled.")
         if (id_column or label_column) and not labels:
             raise click.UsageError("--id-column and --label-column go with --labels.")
         sheet = LabelSheet(labels, id_column, label_column) if labels else None
-        plan = Plan(Source(cohort, sheet), positive=positive, baseline_columns=baseline)
+        plan = CohortOptions(
+            CohortSource(cohort, sheet), positive=positive, baseline_columns=baseline
+        )
         return callback(plan=plan, **others)
 
     return with_plan

@@ -9,14 +9,14 @@ import click
 
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging.exam import ROLE_NAMES, Exam
-from lesionlens.engine.imaging.image_files import suffix_to_write, write_volume
+from lesionlens.engine.imaging.files.formats import suffix_to_write, write_volume
 from lesionlens.engine.imaging.selection import pick_role, pick_series, pick_volume
 from lesionlens.engine.imaging.study import Scan, Study, VolumeRef
 from lesionlens.engine.imaging.volume import AIR_HU, Volume
 from lesionlens.engine.outputs import Output, check_output
 from lesionlens.engine.progress import Progress
 from lesionlens.viewer.cli.console import json_option, overwrite_option, print_json, progress_bar
-from lesionlens.viewer.cli.study_options import StudySource, study_options
+from lesionlens.viewer.cli.study_options import StudyChoice, study_options
 
 
 @click.command("convert")
@@ -39,7 +39,7 @@ from lesionlens.viewer.cli.study_options import StudySource, study_options
 @overwrite_option
 @json_option
 def command(
-    source: StudySource,
+    source: StudyChoice,
     role: str | None,
     b: float | None,
     aligned: bool,
@@ -78,9 +78,9 @@ def command(
 
 
 def _chosen(
-    source: StudySource, found: Scan, role: str | None, b: float | None
+    source: StudyChoice, found: Scan, role: str | None, b: float | None
 ) -> tuple[Study, VolumeRef]:
-    from lesionlens.engine.imaging.roles import as_prostate
+    from lesionlens.engine.imaging.roles.assignment import as_prostate
 
     if role is not None:
         study = replace(source, volume=source.volume if source.series else None).pick(found)
@@ -99,7 +99,7 @@ def _chosen(
 def _aligned(study: Study, ref: VolumeRef, volume: Volume, progress: Progress) -> Volume:
     from lesionlens.engine.imaging.loading import load_exam
     from lesionlens.engine.imaging.registration import align
-    from lesionlens.engine.imaging.roles import fitting_role, mismatch
+    from lesionlens.engine.imaging.roles.assignment import fitting_role, mismatch
 
     role = fitting_role(study, ref)
     reference = "ct" if role in ("ct", "suv") or "t2" not in study.roles else "t2"

@@ -15,13 +15,13 @@ from lesionlens.engine.descriptors.codes import DEFAULT_K, DEFAULT_M, METHOD_NAM
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging.geometry import Point, format_point
 from lesionlens.viewer.cli.console import json_option, points_option, print_json, progress_bar
-from lesionlens.viewer.cli.study_options import StudySource, study_options
+from lesionlens.viewer.cli.study_options import StudyChoice, study_options
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
     from lesionlens.engine.descriptors.codes import Embeddings, TextBank
-    from lesionlens.engine.descriptors.description import Candidate
+    from lesionlens.engine.descriptors.description import ClassScore
     from lesionlens.engine.descriptors.pool import Pool
 
 _COUNT = click.IntRange(min=1)
@@ -53,7 +53,7 @@ class _Request:
 @click.option("-m", "--m", type=_COUNT, default=DEFAULT_M, help="Descriptors kept for a class.")
 @json_option
 def command(
-    source: StudySource,
+    source: StudyChoice,
     others: tuple[Path, ...],
     points: tuple[Point, ...],
     pool: str | None,
@@ -80,7 +80,7 @@ def command(
         _describe_files(pictures.picture_files([source.path, *others]), request)
 
 
-def _describe_lesions(source: StudySource, points: Sequence[Point], request: _Request) -> None:
+def _describe_lesions(source: StudyChoice, points: Sequence[Point], request: _Request) -> None:
     from lesionlens.engine.descriptors.pictures import lesion_picture, pool_for
     from lesionlens.engine.descriptors.pool import find_pool
 
@@ -138,7 +138,7 @@ def _describe(
     click.echo(f"{EXPLORATORY} {pool.origin}".strip())
 
 
-def _lines(ranked: Sequence[Candidate]) -> Iterator[str]:
+def _lines(ranked: Sequence[ClassScore]) -> Iterator[str]:
     yield from (f"  {candidate.score:6.3f}  {candidate.name}" for candidate in ranked)
     yield f"  The descriptors chosen for {ranked[0].name}, with margin and strongest rival:"
     for descriptor in ranked[0].descriptors:

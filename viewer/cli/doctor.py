@@ -90,7 +90,7 @@ def _qt() -> str:
 def _device() -> str:
     import torch
 
-    from lesionlens.engine.models.devices import choose_device, passed_over
+    from lesionlens.engine.models.runtimes.devices import choose_device, passed_over
 
     device = choose_device()
     kind = f"{torch.get_num_threads()} threads" if device.type == "cpu" else "Apple GPU"

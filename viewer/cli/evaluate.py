@@ -19,7 +19,7 @@ from lesionlens.viewer.cli.console import (
 )
 
 if TYPE_CHECKING:
-    from lesionlens.engine.cohorts.plan import Plan
+    from lesionlens.engine.cohorts.plan import CohortOptions
 
 
 @click.command()
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 @json_option
 @cohorts.cohort_options
 def command(
-    plan: Plan,
+    plan: CohortOptions,
     name: str,
     skip_trained: bool,
     output: Path | None,
@@ -56,7 +56,7 @@ def command(
         inputs = [plan.source.path, sheet, model.folder / CARD_FILE, model.folder / WEIGHTS_FILE]
         check_output(output, Output.EVALUATION, inputs, overwrite=overwrite)
 
-    from lesionlens.engine.cohorts.evaluation import evaluate
+    from lesionlens.engine.training.evaluation import evaluate
     from lesionlens.engine.training.report.page import write_report
 
     with progress_bar() as progress:

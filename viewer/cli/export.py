@@ -25,10 +25,10 @@ from lesionlens.viewer.cli.lesion_options import (
     lesion_options,
     repeated_points,
 )
-from lesionlens.viewer.cli.study_options import StudySource, study_options
+from lesionlens.viewer.cli.study_options import StudyChoice, study_options
 
 if TYPE_CHECKING:
-    from lesionlens.engine.export.case import Case
+    from lesionlens.engine.exports.case import ExportedCase
     from lesionlens.engine.models.catalog import Model
 
 
@@ -52,7 +52,7 @@ if TYPE_CHECKING:
 @click.option("--hide-identity", is_flag=True, help="Name no patient, and so write no DICOM.")
 @json_option
 def command(
-    source: StudySource,
+    source: StudyChoice,
     points: tuple[Point, ...],
     mask: Path | None,
     threshold: str | None,
@@ -73,11 +73,11 @@ def command(
     if model and no_model:
         raise InputError("Give either --model or --no-model.")
 
-    from lesionlens.engine.export.case import Case
-    from lesionlens.engine.export.folder import export_case, replaceable_files
+    from lesionlens.engine.exports.case import ExportedCase
+    from lesionlens.engine.exports.folder import export_case, replaceable_files
     from lesionlens.engine.imaging.registration import align
     from lesionlens.engine.models import catalog
-    from lesionlens.engine.models.wording import why_no_model
+    from lesionlens.engine.models.classifier.wording import why_no_model
 
     inputs = {path.resolve() for path in (mask, source.path) if path}
     if own := inputs & {path.resolve() for path in replaceable_files(folder)}:
@@ -92,7 +92,7 @@ def command(
             study, exam = source.open(progress)
             exam = align(exam)
             lesions = find_lesions(exam, points, mask, threshold, study=study)
-            case = Case(study=study, exam=exam, findings=Findings(lesions=lesions))
+            case = ExportedCase(study=study, exam=exam, findings=Findings(lesions=lesions))
             chosen = chosen or catalog.default_model(exam)
         case = replace(case, models=catalog.installed_models(), hide_identity=hide_identity)
         if no_model:
@@ -116,11 +116,11 @@ def command(
         click.echo(line)
 
 
-def _saved_case(source: StudySource, progress: Progress) -> Case:
-    from lesionlens.engine.export.case import Case
+def _saved_case(source: StudyChoice, progress: Progress) -> ExportedCase:
+    from lesionlens.engine.exports.case import ExportedCase
     from lesionlens.engine.imaging.loading import load_exam
     from lesionlens.engine.imaging.registration import align
-    from lesionlens.engine.imaging.roles import choose
+    from lesionlens.engine.imaging.roles.assignment import choose
     from lesionlens.engine.store.study_store import StudyStore
     from lesionlens.engine.store.work import Work
 
@@ -134,10 +134,12 @@ def _saved_case(source: StudySource, progress: Progress) -> Case:
     study = choose(study, work.choices)
     exam = load_exam(study, progress)
     exam = align(exam) if work.use_alignment else exam
-    return Case(study=study, exam=exam, findings=work.findings, predictions=work.predictions)
+    return ExportedCase(
+        study=study, exam=exam, findings=work.findings, predictions=work.predictions
+    )
 
 
-def _predicted(case: Case, model: Model, device: str, progress: Progress) -> Case:
+def _predicted(case: ExportedCase, model: Model, device: str, progress: Progress) -> ExportedCase:
     """A lesion that the model cannot take, as for a missing sequence, is reported with why."""
     from lesionlens.engine.assessment import predict
     from lesionlens.engine.models.predictor import Predictor

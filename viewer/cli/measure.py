@@ -11,13 +11,13 @@ import click
 
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging.exam import MAIN_ROLES, Exam
+from lesionlens.engine.imaging.files.formats import suffix_to_write
 from lesionlens.engine.imaging.geometry import Point, format_point
-from lesionlens.engine.imaging.image_files import suffix_to_write
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.measurements import Measurements, Summary, measure_findings
+from lesionlens.engine.lesions.outline.touching import overlap
 from lesionlens.engine.lesions.outline_settings import OutlineSettings
 from lesionlens.engine.lesions.shapes import same_voxels
-from lesionlens.engine.lesions.touching import overlap
 from lesionlens.engine.lesions.wording import format_volume, measurement_lines
 from lesionlens.engine.outputs import Output, check_output
 from lesionlens.viewer.cli.console import json_option, overwrite_option, print_json, progress_bar
@@ -27,7 +27,7 @@ from lesionlens.viewer.cli.lesion_options import (
     lesion_options,
     repeated_points,
 )
-from lesionlens.viewer.cli.study_options import StudySource, study_options
+from lesionlens.viewer.cli.study_options import StudyChoice, study_options
 
 if TYPE_CHECKING:
     from lesionlens.engine.imaging.study import Study
@@ -60,7 +60,7 @@ if TYPE_CHECKING:
 @overwrite_option
 @json_option
 def command(
-    source: StudySource,
+    source: StudyChoice,
     points: tuple[Point, ...],
     mask: Path | None,
     threshold: str | None,

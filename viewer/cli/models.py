@@ -7,7 +7,7 @@ import click
 
 from lesionlens.engine.models import catalog
 from lesionlens.engine.models.catalog import Model
-from lesionlens.engine.models.wording import describe_card
+from lesionlens.engine.models.classifier.wording import describe_card
 from lesionlens.engine.training.sharing import copy_model
 from lesionlens.viewer.cli.console import json_option, print_json
 

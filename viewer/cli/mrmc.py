@@ -25,7 +25,7 @@ from lesionlens.engine.outputs import Output, check_output
 from lesionlens.viewer.cli.console import json_option, overwrite_option, print_json
 
 if TYPE_CHECKING:
-    from lesionlens.engine.reading.results import Results
+    from lesionlens.engine.reader_study.results import Results
 
 _SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 
@@ -178,13 +178,13 @@ def command(
 
 
 def _own_study(source: Path, report: Path | None) -> Results | None:
-    from lesionlens.engine.reading.study_file import COPY_SUFFIX, SUFFIX
+    from lesionlens.engine.reader_study.study_file import COPY_SUFFIX, SUFFIX
 
     if source.suffix.lower() not in (SUFFIX, COPY_SUFFIX):
         if report:
             raise InputError(f"--report is for a study that was run in LesionLens ({SUFFIX}).")
         return None
-    from lesionlens.engine.reading.results import read_results
+    from lesionlens.engine.reader_study.results import read_results
 
     return read_results(source)
 
@@ -205,7 +205,7 @@ def _write(
         raise InputError("--convert, --figure and --report each need a name of their own.")
     inputs = files_read(source)
     if own:
-        from lesionlens.engine.reading.copies import copy_path
+        from lesionlens.engine.reader_study.copies import copy_path
 
         inputs += [copy_path(own.study, source, reader) for reader in own.study.readers]
     for path, kind in ((figure, Output.FIGURE), (report, Output.STUDY_REPORT)):
@@ -217,7 +217,7 @@ def _write(
     if figure:
         save_figure(analysis, kind_for(analysis.fom), figure)
     if own and report:
-        from lesionlens.engine.reading.report import write_report
+        from lesionlens.engine.reader_study.report import write_report
 
         write_report(own, report)
 

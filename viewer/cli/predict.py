@@ -13,7 +13,7 @@ from lesionlens.engine.errors import InputError, LesionLensError, ModelError
 from lesionlens.engine.imaging.exam import MAIN_ROLES, Exam
 from lesionlens.engine.imaging.geometry import Point, format_point
 from lesionlens.engine.models import catalog
-from lesionlens.engine.models.wording import seen_patient_notes, why_no_model
+from lesionlens.engine.models.classifier.wording import seen_patient_notes, why_no_model
 from lesionlens.engine.progress import Progress
 from lesionlens.viewer.cli.console import (
     device_option,
@@ -23,11 +23,11 @@ from lesionlens.viewer.cli.console import (
     progress_bar,
 )
 from lesionlens.viewer.cli.lesion_options import check_choice, find_lesions, lesion_options
-from lesionlens.viewer.cli.study_options import StudySource, study_options
+from lesionlens.viewer.cli.study_options import StudyChoice, study_options
 
 if TYPE_CHECKING:
     from lesionlens.engine.lesions.lesion import Lesion
-    from lesionlens.engine.models.prediction import Prediction
+    from lesionlens.engine.models.classifier.prediction import Prediction
     from lesionlens.engine.models.predictor import Predictor
 
 _STRONGEST_VIEWS = 4
@@ -54,7 +54,7 @@ class _Runner:
 
     def check_set_up(self) -> None:
         """Refuse a damaged model or an absent device once, and not in every row."""
-        from lesionlens.engine.models.devices import choose_device
+        from lesionlens.engine.models.runtimes.devices import choose_device
 
         choose_device(self._device)
         if self._chosen:
@@ -83,7 +83,7 @@ class _Runner:
 @device_option
 @json_option
 def command(
-    source: StudySource,
+    source: StudyChoice,
     points: tuple[Point, ...],
     mask: Path | None,
     threshold: str | None,
@@ -99,7 +99,7 @@ def command(
         if source.path.suffix.lower() not in TABLE_SUFFIXES or source.path.is_dir():
             check_choice(points, mask, threshold)
             entries = list(_of_study(runner, source, points, mask, threshold, progress))
-        elif points or mask or threshold or source != StudySource(source.path):
+        elif points or mask or threshold or source != StudyChoice(source.path):
             raise InputError("A cohort table names its own images and lesions: leave out the rest.")
         else:
             entries = list(_of_cohort(runner, source.path, progress))
@@ -111,7 +111,7 @@ def command(
 
 def _of_study(
     runner: _Runner,
-    source: StudySource,
+    source: StudyChoice,
     points: Sequence[Point],
     mask: Path | None,
     threshold: str | None,

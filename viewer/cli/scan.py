@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from lesionlens.viewer.cli.console import json_option, print_json, progress_bar
-from lesionlens.viewer.cli.study_options import StudySource, study_options
+from lesionlens.viewer.cli.study_options import StudyChoice, study_options
 
 if TYPE_CHECKING:
     from lesionlens.engine.imaging.study import Scan, Series, Stack, Study
@@ -20,14 +20,14 @@ _NAMED_PER_REASON = 3
 @click.command("scan")
 @study_options
 @json_option
-def command(source: StudySource, as_json: bool) -> None:
+def command(source: StudyChoice, as_json: bool) -> None:
     """List the studies and series that are there, with their roles and warnings."""
     from lesionlens.engine.imaging.scanning import scan
     from lesionlens.engine.imaging.study import Scan
 
     with progress_bar() as progress:
         found = scan(source.path, progress)
-    if source != StudySource(source.path):
+    if source != StudyChoice(source.path):
         found = Scan((source.pick(found),), found.skipped)
     if as_json:
         skipped = [{"path": str(one.path), "reason": one.reason} for one in found.skipped]
@@ -87,7 +87,7 @@ def _volume_json(study: Study, stack: Stack) -> dict[str, object]:
 
 
 def _suv_json(study: Study, series: Series) -> dict[str, object]:
-    from lesionlens.engine.imaging.suv import suv_of
+    from lesionlens.engine.imaging.pet.suv import suv_of
 
     assert series.pet
     suv = suv_of(series, study.choices.suv)
@@ -107,7 +107,7 @@ def _roles(study: Study, series: Series) -> list[str]:
 
 
 def _warnings(study: Study, series: Series) -> list[str]:
-    from lesionlens.engine.imaging.roles import warnings_of
+    from lesionlens.engine.imaging.roles.assignment import warnings_of
 
     return list(warnings_of(study, series))
 

@@ -12,7 +12,7 @@ import click
 
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging.exam import Exam
-from lesionlens.engine.imaging.pet import SUV_KINDS, SuvInputs, SuvSettings
+from lesionlens.engine.imaging.pet.header import SUV_KINDS, SuvInputs, SuvSettings
 from lesionlens.engine.imaging.selection import pick_series, pick_study, pick_volume
 from lesionlens.engine.progress import Progress, silent
 
@@ -23,7 +23,7 @@ _Callback = Callable[..., object]
 
 
 @dataclass(frozen=True)
-class StudySource:
+class StudyChoice:
     """What the command line says about which images to use."""
 
     path: Path
@@ -40,7 +40,7 @@ class StudySource:
 
     def pick_study(self, found: Scan) -> Study:
         """The chosen study of a scan, with the corrections to its SUV."""
-        from lesionlens.engine.imaging.roles import choose
+        from lesionlens.engine.imaging.roles.assignment import choose
 
         study = pick_study(found, self.study_uid, series=self.series)
         if self.suv == study.choices.suv:
@@ -51,7 +51,7 @@ class StudySource:
 
     def pick(self, found: Scan) -> Study:
         """The chosen study of a scan, with the chosen series in their roles."""
-        from lesionlens.engine.imaging.roles import choose, fitting_role
+        from lesionlens.engine.imaging.roles.assignment import choose, fitting_role
 
         study = self.pick_study(found)
         if self.volume is not None and len(self.series) > 1:
@@ -131,7 +131,7 @@ def study_options(callback: _Callback) -> _Callback:
             scan_start=given.pop("scan_start"),
         )
         chosen = [given.pop(name) for name in ("study_uid", "series", "volume")]
-        source = replace(StudySource(Path(path), *chosen), suv=SuvSettings(given.pop("suv"), edits))
+        source = replace(StudyChoice(Path(path), *chosen), suv=SuvSettings(given.pop("suv"), edits))
         return callback(source=source, **given)
 
     command: _Callback = with_source

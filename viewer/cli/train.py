@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 import click
 from pydantic import TypeAdapter, ValidationError
 
+from lesionlens.engine.cohorts.about import About
+from lesionlens.engine.cohorts.presets import CUSTOM, PRESETS
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.models.recipe import RECIPES
+from lesionlens.engine.models.classifier.recipe import RECIPES
 from lesionlens.engine.progress import Progress, silent
-from lesionlens.engine.training.about import About
 from lesionlens.engine.training.events import Event, Notice
-from lesionlens.engine.training.presets import CUSTOM, PRESETS
 from lesionlens.engine.training.processes import is_leader
 from lesionlens.engine.training.settings import Settings
 from lesionlens.engine.training.sharing import REPORT_FILE
@@ -25,8 +25,8 @@ from lesionlens.viewer.cli.console import json_option, print_json, progress_bar
 from lesionlens.viewer.cli.train_messages import duration_in_words
 
 if TYPE_CHECKING:
-    from lesionlens.engine.cohorts.plan import Check, Plan, Prepared
-    from lesionlens.engine.cohorts.training import Pretrained, Trained
+    from lesionlens.engine.cohorts.plan import Check, CohortOptions, Prepared
+    from lesionlens.engine.training.model_folder import Pretrained, Trained
 
 _Callback = Callable[..., object]
 _PATH = click.Path(path_type=Path)
@@ -98,7 +98,7 @@ def _settings_options(callback: _Callback) -> _Callback:
 @cohorts.cohort_options
 @_settings_options
 def command(
-    plan: Plan,
+    plan: CohortOptions,
     settings: Settings,
     output: Path | None,
     check_only: bool,
@@ -142,7 +142,7 @@ def command(
         return
     prepared.require_trainable(settings)
 
-    from lesionlens.engine.cohorts.training import train_cohort
+    from lesionlens.engine.training.model_folder import train_cohort
 
     with progress_bar() as progress:
         on_event = functools.partial(_show, progress)
@@ -161,7 +161,7 @@ def _estimate(prepared: Prepared, settings: Settings, *, as_json: bool) -> None:
     except InputError as error:
         obstacle = str(error)
     else:
-        from lesionlens.engine.cohorts.training import estimate
+        from lesionlens.engine.training.model_folder import estimate
 
         seconds = estimate(prepared, settings)
     if as_json:
@@ -189,7 +189,7 @@ def _show(progress: Progress, event: Event) -> None:
 def _report(
     outcome: Trained | Pretrained, check: Check, folder: Path, *, splits: bool, as_json: bool
 ) -> None:
-    from lesionlens.engine.cohorts.training import Pretrained
+    from lesionlens.engine.training.model_folder import Pretrained
 
     common = {"folder": str(folder), **cohorts.check_json(check)}
     if isinstance(outcome, Pretrained):

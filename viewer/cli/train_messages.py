@@ -9,7 +9,7 @@ from lesionlens.engine.words import counted
 
 
 @dataclass(frozen=True)
-class Step:
+class StepMessage:
     stage: str
     done: int
     total: int
@@ -42,7 +42,7 @@ class Refused:
     reason: str
 
 
-Message: TypeAlias = Step | Checked | Estimated | Epoch | Notice | Finished | Refused
+Message: TypeAlias = StepMessage | Checked | Estimated | Epoch | Notice | Finished | Refused
 _KINDS = {kind.__name__: kind for kind in get_args(Message)}
 
 

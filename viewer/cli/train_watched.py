@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from lesionlens.engine.cohorts.plan import Plan
+from lesionlens.engine.cohorts.plan import CohortOptions
 from lesionlens.engine.cohorts.preparing import prepare
 from lesionlens.engine.errors import LesionLensError
 from lesionlens.engine.training.settings import Settings
@@ -16,7 +16,9 @@ from lesionlens.viewer.cli import train_messages as messages
 _NICENESS = 10
 
 
-def run(plan: Plan, settings: Settings, folder: Path | None, split_by: Sequence[str]) -> int:
+def run(
+    plan: CohortOptions, settings: Settings, folder: Path | None, split_by: Sequence[str]
+) -> int:
     """Train into `folder`, or without one check and estimate. Returns the exit status."""
     if sys.platform != "win32":
         os.nice(_NICENESS)  # reading goes on meanwhile
@@ -29,16 +31,16 @@ def run(plan: Plan, settings: Settings, folder: Path | None, split_by: Sequence[
 
 
 def _work(
-    plan: Plan, settings: Settings, folder: Path | None, split_by: Sequence[str]
+    plan: CohortOptions, settings: Settings, folder: Path | None, split_by: Sequence[str]
 ) -> messages.Estimated | messages.Finished:
-    prepared = prepare(plan, lambda *step: _tell(messages.Step(*step)))
+    prepared = prepare(plan, lambda *step: _tell(messages.StepMessage(*step)))
     check = prepared.check
     unusable = [[row.place, row.patient, row.reason] for row in check.unusable]
     _tell(messages.Checked(check.summary, list(check.notes), unusable))
     prepared.require_trainable(settings)
-    _tell(messages.Step("Starting" if folder else "Estimating the time", 0, 0))
+    _tell(messages.StepMessage("Starting" if folder else "Estimating the time", 0, 0))
 
-    from lesionlens.engine.cohorts.training import Trained, estimate, train_cohort
+    from lesionlens.engine.training.model_folder import Trained, estimate, train_cohort
 
     if folder is None:
         return messages.Estimated(estimate(prepared, settings))

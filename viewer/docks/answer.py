@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from PySide6.QtCore import QObject, Signal
 
 from lesionlens.engine.lesions.lesion import Lesion
-from lesionlens.engine.models.card import Card
-from lesionlens.engine.models.prediction import Extras, Prediction
-from lesionlens.engine.models.wording import why_no_model
+from lesionlens.engine.models.classifier.card import ClassifierCard
+from lesionlens.engine.models.classifier.prediction import Extras, Prediction
+from lesionlens.engine.models.classifier.wording import why_no_model
 from lesionlens.viewer.state import State
 
 
 @dataclass(frozen=True)
 class Answer:
     lesion: Lesion
-    card: Card
+    card: ClassifierCard
     prediction: Prediction
     extras: Extras | None
     checking: bool

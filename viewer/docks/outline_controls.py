@@ -12,8 +12,8 @@ from lesionlens.engine.lesions.outline_settings import (
     OutlineSettings,
     Threshold,
 )
+from lesionlens.viewer.controllers.outlining import LANE, outline_work
 from lesionlens.viewer.docks.forms import NumberBox, ignore_wheel, row, tight_form
-from lesionlens.viewer.flows.outlining import LANE, outline_work
 from lesionlens.viewer.jobs import Job, Jobs
 from lesionlens.viewer.state import State
 from lesionlens.viewer.theme import plain_label

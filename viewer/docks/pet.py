@@ -11,8 +11,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.imaging.pet import SUV_KINDS, SuvInputs, SuvSettings
-from lesionlens.engine.imaging.suv import Suv, is_quantitative, suv_of_study
+from lesionlens.engine.imaging.pet.header import SUV_KINDS, SuvInputs, SuvSettings
+from lesionlens.engine.imaging.pet.suv import Suv, is_quantitative, suv_of_study
 from lesionlens.viewer import theme
 from lesionlens.viewer.docks.forms import (
     Remark,

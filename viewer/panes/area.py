@@ -4,21 +4,21 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from lesionlens.viewer.actions import Action
 from lesionlens.viewer.jobs import Jobs
-from lesionlens.viewer.panes.board import Board
 from lesionlens.viewer.panes.commands import Commands
+from lesionlens.viewer.panes.context import PaneContext
 from lesionlens.viewer.panes.pane import Pane
-from lesionlens.viewer.panes.stage import Stage
-from lesionlens.viewer.panes.strip import Strip
+from lesionlens.viewer.panes.pane_grid import PaneGrid
+from lesionlens.viewer.panes.toolbar import Toolbar
 from lesionlens.viewer.state import State
 
 
 class PaneArea(QWidget):
     def __init__(self, state: State, jobs: Jobs) -> None:
         super().__init__()
-        self.stage = Stage(state, jobs, self)
-        self.board = Board(self.stage, self)
+        self.stage = PaneContext(state, jobs, self)
+        self.board = PaneGrid(self.stage, self)
         self._commands = Commands(self.stage, self.board)
-        self.strip = Strip(self.stage, self.board, self._commands, self)
+        self.strip = Toolbar(self.stage, self.board, self._commands, self)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)

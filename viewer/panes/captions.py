@@ -1,20 +1,20 @@
 """The words in a pane's corners."""
 
-from lesionlens.engine.imaging.levels import format_unit, format_value
-from lesionlens.engine.imaging.roles import mismatch
+from lesionlens.engine.imaging.roles.assignment import mismatch
+from lesionlens.engine.imaging.windowing import format_unit, format_value
+from lesionlens.viewer.panes.context import PaneContext
 from lesionlens.viewer.panes.layers import OPEN_EXAM, PRIOR, Layer
-from lesionlens.viewer.panes.stage import Stage
 
 _AS_USUAL = "ADC's unit is from"
 """Every ADC map has a note that begins so. It is a warning only if it doubts the header."""
 
 
-def title(stage: Stage, layer: Layer) -> str:
+def title(stage: PaneContext, layer: Layer) -> str:
     name = _discreet(stage, layer, layer.volume.label or layer.series_title, "Image")
     return f"Prior · {name}" if layer.space == PRIOR else name
 
 
-def alignment(stage: Stage, layer: Layer) -> str:
+def alignment(stage: PaneContext, layer: Layer) -> str:
     """How far registration has moved the layer, if it has."""
     found = stage.state.alignment
     if not (found and found.accepted and _is_registered(stage, layer)):
@@ -24,7 +24,7 @@ def alignment(stage: Stage, layer: Layer) -> str:
     return f"Aligned: {found.shift_mm:.1f} mm, {found.turn_degrees:.1f}°"
 
 
-def identity(stage: Stage, layer: Layer) -> list[str]:
+def identity(stage: PaneContext, layer: Layer) -> list[str]:
     """Whose images these are. A phantom always says so."""
     state, study = stage.state, layer.study
     if study.phantom if study else state.exam and state.exam.phantom:
@@ -35,7 +35,7 @@ def identity(stage: Stage, layer: Layer) -> list[str]:
     return list(dict.fromkeys(filter(None, (patient.name, patient.id, study.date))))
 
 
-def window(stage: Stage, layer: Layer) -> str:
+def window(stage: PaneContext, layer: Layer) -> str:
     levels, unit = stage.levels(layer), layer.volume.unit
     if layer.is_pet:
         return f"0 to {format_value(levels.high)} {unit}"
@@ -53,7 +53,7 @@ def remarks(layer: Layer) -> list[str]:
     return [note for note in notes if note.startswith(_AS_USUAL) and "cannot" not in note]
 
 
-def warnings(stage: Stage, layer: Layer, overlay: Layer | None = None) -> list[str]:
+def warnings(stage: PaneContext, layer: Layer, overlay: Layer | None = None) -> list[str]:
     """What to know before trusting the pane, the gravest first."""
     study, found = stage.state.study, stage.state.alignment
     shown = [each for each in (layer, overlay) if each]
@@ -73,12 +73,12 @@ def warnings(stage: Stage, layer: Layer, overlay: Layer | None = None) -> list[s
     return list(dict.fromkeys(notes))
 
 
-def _is_registered(stage: Stage, layer: Layer) -> bool:
+def _is_registered(stage: PaneContext, layer: Layer) -> bool:
     found = stage.state.alignment
     return found is not None and layer.space == OPEN_EXAM and layer.role in found.roles
 
 
-def _discreet(stage: Stage, layer: Layer, text: str, stand_in: str) -> str:
+def _discreet(stage: PaneContext, layer: Layer, text: str, stand_in: str) -> str:
     for name in layer.personal if stage.state.identity_hidden else ():
         text = text.replace(name, stand_in)
     return text

@@ -4,11 +4,11 @@ from functools import partial
 
 from PySide6.QtCore import QPointF, QRectF
 
-from lesionlens.engine.imaging.levels import MOST_PRESETS
+from lesionlens.engine.imaging.windowing import MOST_PRESETS
 from lesionlens.viewer.actions import Action
-from lesionlens.viewer.panes.board import Board
+from lesionlens.viewer.panes.context import PaneContext
 from lesionlens.viewer.panes.layouts import Layout, pet_role
-from lesionlens.viewer.panes.stage import Stage
+from lesionlens.viewer.panes.pane_grid import PaneGrid
 from lesionlens.viewer.state import Tool
 
 BRUSH_SIZES_MM = (1, 40)
@@ -23,7 +23,7 @@ _OVERLAYS = {"": "No overlay", "adc": "ADC in colour", "dwi": "DWI in colour", "
 
 
 class Commands:
-    def __init__(self, stage: Stage, board: Board) -> None:
+    def __init__(self, stage: PaneContext, board: PaneGrid) -> None:
         self._stage, self._state, self._display = stage, stage.state, stage.display
         self._board = board
 

@@ -5,7 +5,7 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from lesionlens.engine.imaging.geometry import Floats
-from lesionlens.engine.imaging.levels import format_value
+from lesionlens.engine.imaging.windowing import format_value
 from lesionlens.viewer import theme
 from lesionlens.viewer.panes.legend import Legend, round_length
 from lesionlens.viewer.panes.marks import polygon

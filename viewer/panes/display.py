@@ -5,8 +5,8 @@ from typing import TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
-from lesionlens.engine.imaging.levels import Levels
 from lesionlens.engine.imaging.study import VolumeRef
+from lesionlens.engine.imaging.windowing import Windowing
 from lesionlens.viewer.observed import Observed
 
 _T = TypeVar("_T")
@@ -31,7 +31,7 @@ class Display(QObject):
     opacity_changed = Signal()
 
     # Kept for as long as one study stays open.
-    levels = Observed[Mapping[Hashable, Levels]]({})
+    levels = Observed[Mapping[Hashable, Windowing]]({})
     """The windows that the user has set, by `Layer.scale`."""
     overlay = _Setting("")
     """The role that fused panes show in colour: "pet" for either kind of PET; empty for none."""

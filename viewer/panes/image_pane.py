@@ -9,29 +9,29 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
 from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QToolTip, QWidget
 
-from lesionlens.engine.imaging.levels import Levels
 from lesionlens.engine.imaging.volume import Volume
+from lesionlens.engine.imaging.windowing import Windowing
 from lesionlens.viewer import theme
+from lesionlens.viewer.panes.context import PaneContext
 from lesionlens.viewer.panes.layers import Layer
-from lesionlens.viewer.panes.layouts import View
+from lesionlens.viewer.panes.layouts import PaneSpec
 from lesionlens.viewer.panes.legend import Legend
 from lesionlens.viewer.panes.navigation import Viewpoint
 from lesionlens.viewer.panes.pane import Drag, Pane, Press
 from lesionlens.viewer.panes.picture import Coat, Picture, placement
 from lesionlens.viewer.panes.projection import Viewport
 from lesionlens.viewer.panes.shading import Palette, shade
-from lesionlens.viewer.panes.stage import Stage
 
 _Move: TypeAlias = Callable[[Viewpoint], None]
 _ZOOM_DRAG_PX = 200
 
 
 class ImagePane(Pane):
-    def __init__(self, stage: Stage, view: View, parent: QWidget) -> None:
+    def __init__(self, stage: PaneContext, view: PaneSpec, parent: QWidget) -> None:
         super().__init__(stage, view, parent)
         self.tips: list[tuple[QRectF, str]] = []
         """What pointing at a part of the last frame brings up."""
-        self._levels_drawn: dict[Layer, Levels] = {}
+        self._levels_drawn: dict[Layer, Windowing] = {}
         self._last_picture: Picture | None = None
         stage.display.levels_changed.connect(self._follow_levels)
         stage.display.opacity_changed.connect(self._follow_opacity)
@@ -40,13 +40,18 @@ class ImagePane(Pane):
         self.tips, self._levels_drawn = [], {}
         super().paintEvent(event)
 
-    def levels(self, layer: Layer) -> Levels:
+    def levels(self, layer: Layer) -> Windowing:
         """The window to draw a layer with. The pane is painted again when it changes."""
         levels = self._levels_drawn[layer] = self.stage.levels(layer)
         return levels
 
     def coat(
-        self, section: Volume, viewport: Viewport, levels: Levels, of: Palette, opacity: float = 1
+        self,
+        section: Volume,
+        viewport: Viewport,
+        levels: Windowing,
+        of: Palette,
+        opacity: float = 1,
     ) -> Coat:
         colouring = (section, levels, of)
         image = self.cached(colouring, lambda: shade(section.data[0], levels, of))

@@ -4,14 +4,14 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 from lesionlens.engine.imaging.exam import Exam
-from lesionlens.engine.imaging.levels import (
+from lesionlens.engine.imaging.study import Series, Stack, Study, VolumeRef
+from lesionlens.engine.imaging.volume import Volume
+from lesionlens.engine.imaging.windowing import (
     Presets,
     is_calibrated,
     overlay_presets_for,
     presets_for,
 )
-from lesionlens.engine.imaging.study import Series, Stack, Study, VolumeRef
-from lesionlens.engine.imaging.volume import Volume
 from lesionlens.viewer.panes.shading import GREY, HOT, HOT_WHEN_LOW, INVERTED_GREY, Palette
 
 OPEN_EXAM = "open exam"

@@ -13,7 +13,7 @@ SUBTRACTION = "subtraction"
 
 
 @dataclass(frozen=True)
-class Source:
+class LayerKey:
     """A role of the open exam or of the prior, or else any volume of any study that was found."""
 
     role: str = ""
@@ -23,8 +23,8 @@ class Source:
 
 
 @dataclass(frozen=True)
-class View:
-    source: Source
+class PaneSpec:
+    source: LayerKey
     plane: str = ""
     """A key of `projection.FACINGS`; empty for the plane in which the series was acquired."""
     fused: bool = False
@@ -46,17 +46,17 @@ class Layout(Enum):
 @lru_cache(maxsize=8)
 def layouts_for(
     roles: tuple[str, ...], prior_roles: tuple[str, ...] = ()
-) -> Mapping[Layout, tuple[View, ...]]:
+) -> Mapping[Layout, tuple[PaneSpec, ...]]:
     """The layouts that these roles can fill, the best first, each with its panes row by row."""
     if not roles:
         return {}
-    main = View(Source(_main_role(roles)), fused=True)
+    main = PaneSpec(LayerKey(_main_role(roles)), fused=True)
     pet = pet_role(roles)
     layouts = _pet_layouts(roles, pet) if pet else _mri_layouts(roles)
     layouts[Layout.SINGLE] = (main,)
     layouts[Layout.REFORMATS] = tuple(
         replace(main, plane=plane) for plane in ("axial", "coronal", "sagittal")
-    ) + ((View(Source(pet), kind="mip"),) if pet else ())
+    ) + ((PaneSpec(LayerKey(pet), kind="mip"),) if pet else ())
     if prior_roles:
         return {Layout.COMPARISON: _comparison(roles, prior_roles), **layouts}
     return layouts
@@ -70,11 +70,11 @@ def _main_role(roles: Collection[str]) -> str:
     return next((role for role in ("t2", "ct") if role in roles), next(iter(roles)))
 
 
-def _views(wanted: tuple[str, ...], roles: Collection[str]) -> tuple[View, ...]:
-    return tuple(View(Source(role), fused=role == "t2") for role in wanted if role in roles)
+def _views(wanted: tuple[str, ...], roles: Collection[str]) -> tuple[PaneSpec, ...]:
+    return tuple(PaneSpec(LayerKey(role), fused=role == "t2") for role in wanted if role in roles)
 
 
-def _mri_layouts(roles: Collection[str]) -> dict[Layout, tuple[View, ...]]:
+def _mri_layouts(roles: Collection[str]) -> dict[Layout, tuple[PaneSpec, ...]]:
     layouts = {}
     if sequences := _views(("t2", "dwi", "adc"), roles):
         layouts[Layout.SEQUENCES] = sequences
@@ -83,25 +83,27 @@ def _mri_layouts(roles: Collection[str]) -> dict[Layout, tuple[View, ...]]:
     if "dce" in roles:
         layouts[Layout.CONTRAST] = (
             *_views(("t2", "dce"), roles),
-            View(Source(SUBTRACTION)),
-            View(Source("dce"), kind="curve"),
+            PaneSpec(LayerKey(SUBTRACTION)),
+            PaneSpec(LayerKey("dce"), kind="curve"),
         )
     return layouts
 
 
-def _pet_layouts(roles: Collection[str], pet: str) -> dict[Layout, tuple[View, ...]]:
-    alone, mip = View(Source(pet)), View(Source(pet), kind="mip")
+def _pet_layouts(roles: Collection[str], pet: str) -> dict[Layout, tuple[PaneSpec, ...]]:
+    alone, mip = PaneSpec(LayerKey(pet)), PaneSpec(LayerKey(pet), kind="mip")
     if "ct" not in roles:
         return {Layout.PET_CT: (alone, mip)}
-    row = (View(Source("ct")), alone, View(Source("ct"), fused=True))
+    row = (PaneSpec(LayerKey("ct")), alone, PaneSpec(LayerKey("ct"), fused=True))
     return {Layout.PET_CT: (*row, mip), Layout.PET_CT_ROW: row}
 
 
-def _comparison(roles: Collection[str], prior_roles: Collection[str]) -> tuple[View, ...]:
+def _comparison(roles: Collection[str], prior_roles: Collection[str]) -> tuple[PaneSpec, ...]:
     """Pairs of the same kind of image: now, then before."""
 
-    def pair(now: str, before: str, *, fused: bool) -> tuple[View, ...]:
-        return View(Source(now), fused=fused), View(Source(before, prior=True), fused=fused)
+    def pair(now: str, before: str, *, fused: bool) -> tuple[PaneSpec, ...]:
+        return PaneSpec(LayerKey(now), fused=fused), PaneSpec(
+            LayerKey(before, prior=True), fused=fused
+        )
 
     views = pair(_main_role(roles), _main_role(prior_roles), fused=True)
     pet, prior_pet = pet_role(roles), pet_role(prior_roles)

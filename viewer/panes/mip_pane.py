@@ -10,15 +10,15 @@ from PySide6.QtWidgets import QWidget
 from lesionlens.engine.imaging.volume import Volume
 from lesionlens.viewer.jobs import Job
 from lesionlens.viewer.panes import captions
+from lesionlens.viewer.panes.context import PaneContext
 from lesionlens.viewer.panes.image_pane import ImagePane, zoomed
-from lesionlens.viewer.panes.layouts import View
+from lesionlens.viewer.panes.layouts import PaneSpec
 from lesionlens.viewer.panes.legend import Legend
 from lesionlens.viewer.panes.marks import Marks
 from lesionlens.viewer.panes.mip import ANGLES, Projection, hottest_behind, turning_projections
 from lesionlens.viewer.panes.navigation import MIP, Viewpoint
 from lesionlens.viewer.panes.pane import Drag, Press
 from lesionlens.viewer.panes.projection import Plane, Viewport
-from lesionlens.viewer.panes.stage import Stage
 from lesionlens.viewer.panes.tools import lesion_at
 
 CHANNEL = "mip"
@@ -29,7 +29,7 @@ _BODY_MM = 520
 
 
 class MipPane(ImagePane):
-    def __init__(self, stage: Stage, view: View, parent: QWidget) -> None:
+    def __init__(self, stage: PaneContext, view: PaneSpec, parent: QWidget) -> None:
         super().__init__(stage, view, parent)
         self.angle = 0
         """In steps of a full turn over `ANGLES`, from the front."""

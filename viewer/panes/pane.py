@@ -21,9 +21,9 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QMenu, QWidget
 
 from lesionlens.engine.imaging.study import VolumeRef
+from lesionlens.viewer.panes.context import PaneContext
 from lesionlens.viewer.panes.layers import Layer
-from lesionlens.viewer.panes.layouts import View
-from lesionlens.viewer.panes.stage import Stage
+from lesionlens.viewer.panes.layouts import PaneSpec
 from lesionlens.viewer.pictures import Pictures
 from lesionlens.viewer.state import SERIES_MIME_TYPE, State
 
@@ -66,10 +66,10 @@ class Pane(QWidget):
     """Subclasses draw, and say what a click, a drag and the wheel do."""
 
     maximise_requested = Signal(QWidget)
-    view_requested = Signal(QWidget, View)
+    view_requested = Signal(QWidget, PaneSpec)
     pointed_at = Signal(QWidget)
 
-    def __init__(self, stage: Stage, view: View, parent: QWidget) -> None:
+    def __init__(self, stage: PaneContext, view: PaneSpec, parent: QWidget) -> None:
         super().__init__(parent)
         self.stage = stage
         self.view = view
@@ -212,7 +212,7 @@ class Pane(QWidget):
             self.stage.state.problem.emit("That series is not among this window's studies.")
             return
         event.acceptProposedAction()
-        self.view_requested.emit(self, View(source, self.view.plane, self.view.fused))
+        self.view_requested.emit(self, PaneSpec(source, self.view.plane, self.view.fused))
 
 
 def _lesion_ids(state: State) -> set[str]:

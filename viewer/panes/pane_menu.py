@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QMenu
 
 from lesionlens.engine.imaging.exam import ROLE_NAMES
 from lesionlens.engine.imaging.geometry import Point
-from lesionlens.viewer.panes.layouts import Source, View
+from lesionlens.viewer.panes.layouts import LayerKey, PaneSpec
 from lesionlens.viewer.panes.pane import Pane
 from lesionlens.viewer.panes.projection import FACINGS
 from lesionlens.viewer.panes.scene import Scene
@@ -16,7 +16,7 @@ from lesionlens.viewer.state import State
 
 
 def add_pane_items(menu: QMenu, pane: Pane, scene: Scene | None, point_mm: Point | None) -> None:
-    def offer(within: QMenu, text: str, view: View, *, checked: bool) -> None:
+    def offer(within: QMenu, text: str, view: PaneSpec, *, checked: bool) -> None:
         item = within.addAction(text, partial(pane.view_requested.emit, pane, view))
         item.setCheckable(True)
         item.setChecked(checked)
@@ -25,7 +25,7 @@ def add_pane_items(menu: QMenu, pane: Pane, scene: Scene | None, point_mm: Point
     menu.addSeparator()
     series = menu.addMenu("Series")
     for role in pane.stage.shelf.roles:
-        name, view = ROLE_NAMES.get(role, role), replace(shown, source=Source(role))
+        name, view = ROLE_NAMES.get(role, role), replace(shown, source=LayerKey(role))
         offer(series, name[0].upper() + name[1:], view, checked=view == shown)
     planes = menu.addMenu("Plane")
     for plane in ("", *FACINGS):

@@ -56,7 +56,7 @@ def _register(exam: Exam, before: Exam, _: Progress) -> Alignment:
 
 
 def _differences(study: Study, exam: Exam, prior: Prior) -> tuple[str, ...]:
-    from lesionlens.engine.imaging.suv import differences
+    from lesionlens.engine.imaging.pet.suv import differences
 
     warnings = list(differences(study, prior.study))
     if study.patient.differs_from(prior.study.patient):

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from lesionlens.engine.imaging.volume import Volume
+from lesionlens.viewer.panes.context import PaneContext
 from lesionlens.viewer.panes.layers import OPEN_EXAM, PRIOR, Layer
-from lesionlens.viewer.panes.layouts import View
+from lesionlens.viewer.panes.layouts import PaneSpec
 from lesionlens.viewer.panes.navigation import Viewpoint
 from lesionlens.viewer.panes.projection import FACINGS, Facing, Viewport, fitting_mm_per_px
 from lesionlens.viewer.panes.sections import Slices, plane_at
-from lesionlens.viewer.panes.stage import Stage
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ class Scene:
     """Whether the image lies in the space of the findings, so that they can be drawn and made."""
 
 
-def resolve(stage: Stage, view: View, size_px: tuple[int, int]) -> Scene | None:
+def resolve(stage: PaneContext, view: PaneSpec, size_px: tuple[int, int]) -> Scene | None:
     """None while the view's volume is not there."""
     layer = stage.shelf.layer(view.source)
     if layer is None:
@@ -53,7 +53,7 @@ def resolve(stage: Stage, view: View, size_px: tuple[int, int]) -> Scene | None:
     )
 
 
-def _heat_map(stage: Stage, view: View, layer: Layer) -> Volume | None:
+def _heat_map(stage: PaneContext, view: PaneSpec, layer: Layer) -> Volume | None:
     """A role's heat map goes only on the very volume that the network saw."""
     role, exam = view.source.role, stage.state.exam
     seen = exam.volumes.get(role) if exam else None

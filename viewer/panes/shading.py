@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtGui import QColor, QImage
 
-from lesionlens.engine.imaging.levels import Levels
+from lesionlens.engine.imaging.windowing import Windowing
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ HOT_WHEN_LOW = Palette(HOT.stops[::-1], zero_is_blank=True)
 ATTENTION = Palette(("#00203c8c", "#502a6fb0", "#8021a5a0", "#a07ad151", "#b8fde725"))
 
 
-def shade(values: NDArray[np.float32], levels: Levels, palette: Palette) -> QImage:
+def shade(values: NDArray[np.float32], levels: Windowing, palette: Palette) -> QImage:
     """(row, column) values in colour, with NaN left clear."""
     scaled = np.subtract(values, np.float32(levels.low), order="C")
     scaled *= np.float32(254 / levels.width)

@@ -8,12 +8,13 @@ from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QMenu, QWidget
 
 from lesionlens.engine.imaging.geometry import Point
-from lesionlens.engine.imaging.levels import Levels
 from lesionlens.engine.imaging.volume import Volume
+from lesionlens.engine.imaging.windowing import Windowing
 from lesionlens.viewer import theme
+from lesionlens.viewer.panes.context import PaneContext
 from lesionlens.viewer.panes.image_pane import ImagePane, zoomed
 from lesionlens.viewer.panes.layers import PRIOR
-from lesionlens.viewer.panes.layouts import SUBTRACTION, View
+from lesionlens.viewer.panes.layouts import SUBTRACTION, PaneSpec
 from lesionlens.viewer.panes.legend import RAIL_PX, Legend, rail_share
 from lesionlens.viewer.panes.marks import Marks
 from lesionlens.viewer.panes.navigation import Viewpoint
@@ -25,7 +26,6 @@ from lesionlens.viewer.panes.scene import Scene, resolve
 from lesionlens.viewer.panes.sections import cut_volume
 from lesionlens.viewer.panes.shading import ATTENTION, Palette
 from lesionlens.viewer.panes.slice_legend import draw_legend
-from lesionlens.viewer.panes.stage import Stage
 from lesionlens.viewer.panes.tools import RulerDrag, Stroke, lesion_at, ruler_at
 from lesionlens.viewer.state import Tool
 
@@ -34,7 +34,7 @@ _BRUSHES = (Tool.BRUSH, Tool.ERASER)
 
 
 class SlicePane(ImagePane):
-    def __init__(self, stage: Stage, view: View, parent: QWidget) -> None:
+    def __init__(self, stage: PaneContext, view: PaneSpec, parent: QWidget) -> None:
         super().__init__(stage, view, parent)
         self._colour_bar = QRectF()
         self.setCursor(Qt.CursorShape.CrossCursor)
@@ -65,7 +65,7 @@ class SlicePane(ImagePane):
             levels, opacity = self.levels(overlay), stage.display.opacity
             tint = self._cut(scene, overlay.volume, levels, overlay.palette, opacity)
         if base and scene.heat_map:
-            heat = self._cut(scene, scene.heat_map, Levels(0, 1), ATTENTION)
+            heat = self._cut(scene, scene.heat_map, Windowing(0, 1), ATTENTION)
         self.draw_picture(painter, layer, base, tint, heat)
         if base and stage.state.exam:
             self._draw_marks(painter, scene)
@@ -186,7 +186,7 @@ class SlicePane(ImagePane):
         self._go(scene, replace(self.stage.navigator.viewpoint(scene.layer), cursor_mm=cursor_mm))
 
     def _cut(
-        self, scene: Scene, volume: Volume, levels: Levels, palette: Palette, opacity: float = 1
+        self, scene: Scene, volume: Volume, levels: Windowing, palette: Palette, opacity: float = 1
     ) -> Coat | None:
         """None if the plane misses the volume."""
         plane = scene.viewport.plane

@@ -7,8 +7,8 @@ import numpy as np
 from lesionlens.engine.imaging.geometry import Point, as_point
 from lesionlens.engine.lesions.findings import Ruler
 from lesionlens.engine.lesions.lesion import Lesion
+from lesionlens.viewer.panes.context import PaneContext
 from lesionlens.viewer.panes.scene import Scene
-from lesionlens.viewer.panes.stage import Stage
 from lesionlens.viewer.state import State, Tool
 
 _GRIP_PX = 8
@@ -41,7 +41,7 @@ class Stroke:
     takes the first that it meets.
     """
 
-    def __init__(self, stage: Stage, scene: Scene, start_mm: Point) -> None:
+    def __init__(self, stage: PaneContext, scene: Scene, start_mm: Point) -> None:
         self._state, self._grid = stage.state, scene.layer.volume.grid
         self._erases = stage.state.tool is Tool.ERASER
         self._radius_mm = stage.display.brush_mm / 2

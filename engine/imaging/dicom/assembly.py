@@ -9,7 +9,7 @@ from lesionlens.engine.imaging.dicom import content
 from lesionlens.engine.imaging.dicom.facts import SeriesFacts
 from lesionlens.engine.imaging.dicom.placement import grid_for
 from lesionlens.engine.imaging.dicom.slices import Slice
-from lesionlens.engine.imaging.dicom.splitting import Part, Split, split_series
+from lesionlens.engine.imaging.dicom.splitting import SeriesSplit, Subseries, split_series
 from lesionlens.engine.imaging.limits import too_many_voxels
 from lesionlens.engine.imaging.naming import b_in_description
 from lesionlens.engine.imaging.study import Series, Skipped, Stack, VolumeRef
@@ -61,7 +61,7 @@ def assemble(
     return series, _set_aside(series, split)
 
 
-def _with_zero_b(parts: list[Part]) -> list[Part]:
+def _with_zero_b(parts: list[Subseries]) -> list[Subseries]:
     """Beside weighted images, an acquired one without a b-value is the unweighted one."""
     if not any(part.b_value for part in parts):
         return parts
@@ -74,7 +74,7 @@ def _with_zero_b(parts: list[Part]) -> list[Part]:
 
 
 def _stack(
-    facts: SeriesFacts, part: Part, number: int, *, diffusion: bool, several_b: bool
+    facts: SeriesFacts, part: Subseries, number: int, *, diffusion: bool, several_b: bool
 ) -> Stack:
     first = part.slices[0]
     assert first.frame.encoding
@@ -120,7 +120,7 @@ def _stack(
     )
 
 
-def _warnings(split: Split, lost: int) -> list[str]:
+def _warnings(split: SeriesSplit, lost: int) -> list[str]:
     counted = (
         (lost, "Files that could not be read, and are missing from it"),
         (len(split.duplicates), "Duplicate images, each used once"),
@@ -136,7 +136,7 @@ def _warnings(split: Split, lost: int) -> list[str]:
     return warnings
 
 
-def _set_aside(series: Series, split: Split) -> list[Skipped]:
+def _set_aside(series: Series, split: SeriesSplit) -> list[Skipped]:
     used = {frame.path for stack in series.stacks for frame in stack.frames}
     reasons = {
         piece.frame.path: f"{reason} of series {series.title}."

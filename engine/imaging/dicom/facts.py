@@ -9,13 +9,13 @@ from pathlib import Path
 
 from pydicom import uid
 
-from lesionlens.engine.imaging import nuclides
 from lesionlens.engine.imaging.dicom.files import read_file, read_patient_tags
 from lesionlens.engine.imaging.dicom.slices import frame_tags
 from lesionlens.engine.imaging.dicom.tags import Tags
 from lesionlens.engine.imaging.identity import Patient
 from lesionlens.engine.imaging.naming import says
-from lesionlens.engine.imaging.pet import PetHeader
+from lesionlens.engine.imaging.pet import nuclides
+from lesionlens.engine.imaging.pet.header import PetHeader
 
 _MAPPED_UNITS = {"bq/ml": "BQML", "g/ml": "GML", "cm2/ml": "CM2ML"}
 _SUV_INPUTS = {

@@ -32,7 +32,7 @@ _DIMENSIONS: tuple[tuple[str, Callable[[Slice], Hashable]], ...] = (
 
 
 @dataclass(frozen=True)
-class Part:
+class Subseries:
     """The slices of one volume, by depth."""
 
     slices: list[Slice]
@@ -42,8 +42,8 @@ class Part:
 
 
 @dataclass
-class Split:
-    parts: list[Part] = field(default_factory=list)
+class SeriesSplit:
+    parts: list[Subseries] = field(default_factory=list)
     duplicates: list[Slice] = field(default_factory=list)
     localizers: list[Slice] = field(default_factory=list)
     extras: list[Slice] = field(default_factory=list)
@@ -52,8 +52,8 @@ class Split:
     """Whether an incomplete set of time points was told apart only by the order of the slices."""
 
 
-def split_series(slices: list[Slice], *, diffusion: bool) -> Split:
-    result = Split()
+def split_series(slices: list[Slice], *, diffusion: bool) -> SeriesSplit:
+    result = SeriesSplit()
     b_values = _merged_b_values(piece.b_value for piece in slices) if diffusion else {}
     for alike in _main_geometries(sorted(slices, key=_order), result):
         kinds = _grouped(
@@ -62,7 +62,7 @@ def split_series(slices: list[Slice], *, diffusion: bool) -> Split:
         for name, b in sorted(kinds, key=lambda kind: (kind[0], kind[1] is None, kind[1])):
             labels = () if len(kinds) == 1 or not name else (name,)
             unique = _without_duplicates(_placed(kinds[name, b]), result)
-            result.parts += _separated(Part(unique, b, labels), result)
+            result.parts += _separated(Subseries(unique, b, labels), result)
     return result
 
 
@@ -92,7 +92,7 @@ def _merged_b_values(values: Iterable[float | None]) -> dict[float | None, float
     return {b: float(round(one)) for run, one in zip(runs, nominal, strict=True) for b in run}
 
 
-def _main_geometries(slices: list[Slice], result: Split) -> list[list[Slice]]:
+def _main_geometries(slices: list[Slice], result: SeriesSplit) -> list[list[Slice]]:
     """Groups of parallel slices of one size, the largest first, without stray localizers."""
     groups: dict[tuple[Hashable, ...], list[list[Slice]]] = defaultdict(list)
     exact = _grouped(slices, lambda s: (s.shape, is_localizer(s), s.orientation + s.spacing_mm))
@@ -142,7 +142,7 @@ def _by_depth(slices: list[Slice]) -> list[list[Slice]]:
     return [[slices[n] for n in sorted(run.tolist())] for run in np.split(order, starts)]
 
 
-def _without_duplicates(slices: list[Slice], result: Split) -> list[Slice]:
+def _without_duplicates(slices: list[Slice], result: SeriesSplit) -> list[Slice]:
     """Copies have the same place, time and pixels, whatever their UID."""
     positions = _by_depth(slices)
     if len(positions) == len(slices):
@@ -172,7 +172,7 @@ def _checksum(piece: Slice) -> Hashable:
         return piece.frame
 
 
-def _separated(part: Part, result: Split) -> Iterator[Part]:
+def _separated(part: Subseries, result: SeriesSplit) -> Iterator[Subseries]:
     """Split slices that share positions by the first thing that makes whole volumes of them."""
     positions = _by_depth(part.slices)
     depth = max(map(len, positions))
@@ -197,8 +197,8 @@ def _spans(groups: Iterable[list[Slice]], positions: int) -> bool:
 
 
 def _labelled(
-    part: Part, name: str, groups: list[list[Slice]], positions: int, result: Split
-) -> list[Part]:
+    part: Subseries, name: str, groups: list[list[Slice]], positions: int, result: SeriesSplit
+) -> list[Subseries]:
     if name == "phase":
         result.extras += [s for group in groups if len(group) * 2 < positions for s in group]
         groups = [group for group in groups if len(group) * 2 >= positions]
@@ -217,6 +217,6 @@ def _labelled(
         word = "phase" if part.b_value is None else "repeat"
         labels = [f"{word} {n}" for n in range(1, len(groups) + 1)]
     return [
-        Part(group, part.b_value, (*part.labels, label), n if name == "phase" else part.phase)
+        Subseries(group, part.b_value, (*part.labels, label), n if name == "phase" else part.phase)
         for n, (group, label) in enumerate(zip(groups, labels, strict=True), 1)
     ]

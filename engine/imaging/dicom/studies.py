@@ -21,7 +21,7 @@ from lesionlens.engine.imaging.dicom.files import (
 from lesionlens.engine.imaging.dicom.slices import Slice, frame_tags, read_slices
 from lesionlens.engine.imaging.identity import Patient
 from lesionlens.engine.imaging.naming import uid_from
-from lesionlens.engine.imaging.pet import PetHeader
+from lesionlens.engine.imaging.pet.header import PetHeader
 from lesionlens.engine.imaging.study import PHANTOM_MAKER, MaskFile, Skipped, Study
 from lesionlens.engine.progress import Progress
 

@@ -14,7 +14,7 @@ from pydicom.datadict import dictionary_VR, tag_for_keyword
 from pydicom.valuerep import PN_DELIMS, TEXT_VR_DELIMS
 
 from lesionlens.engine.imaging.dicom.elements import Elements, Item, split, walk
-from lesionlens.engine.imaging.pet import DAY_S, EPOCH
+from lesionlens.engine.imaging.pet.header import DAY_S, EPOCH
 
 _PRIVATE = {
     "SiemensBValue": (0x0019_100C, b"IS", b"SIEMENS MR HEADER"),

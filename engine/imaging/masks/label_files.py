@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging.exam import Exam
+from lesionlens.engine.imaging.files.formats import image_suffix, read_arrays, read_layout
 from lesionlens.engine.imaging.geometry import Grid
-from lesionlens.engine.imaging.image_files import image_suffix, read_arrays, read_layout
 from lesionlens.engine.imaging.masks.region import MAX_REGIONS, Region, labelled_masks
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
+from lesionlens.engine.imaging.files.formats import write_array
 from lesionlens.engine.imaging.geometry import Grid
-from lesionlens.engine.imaging.image_files import write_array
 from lesionlens.engine.imaging.volume import Mask
 from lesionlens.engine.outputs import Output
 

@@ -8,7 +8,7 @@ from pydicom import Dataset
 from lesionlens.engine.imaging.geometry import Grid, as_point
 from lesionlens.engine.imaging.phantom.canvas import Canvas, PhantomLesion, blurred, centred_grid
 from lesionlens.engine.imaging.phantom.files import DATE, WEIGHT_KG, StudyFiles
-from lesionlens.engine.imaging.phantom.thorax import Part, paint_thorax
+from lesionlens.engine.imaging.phantom.thorax import ThoraxPart, paint_thorax
 
 DESCRIPTION = "Lung PET/CT phantom (generated, no patient)"
 
@@ -21,18 +21,18 @@ _PET_SIGMA_MM = 2.8
 
 
 _HU_AND_SUV = {
-    Part.AIR: (-1000, 0.0),
-    Part.FAT: (-100, 0.3),
-    Part.MUSCLE: (45, 0.65),
-    Part.LUNG: (-840, 0.4),
-    Part.BLOOD: (48, 1.6),
-    Part.MYOCARDIUM: (55, 3.6),
-    Part.LIVER: (60, 2.2),
-    Part.SPLEEN: (50, 1.8),
-    Part.BONE: (720, 0.7),
-    Part.MARROW: (190, 1.3),
-    Part.VESSEL: (10, 1.0),
-    Part.NODULE: (35, 0.4),  # its uptake is added after the blur, so that SUVmax is exact
+    ThoraxPart.AIR: (-1000, 0.0),
+    ThoraxPart.FAT: (-100, 0.3),
+    ThoraxPart.MUSCLE: (45, 0.65),
+    ThoraxPart.LUNG: (-840, 0.4),
+    ThoraxPart.BLOOD: (48, 1.6),
+    ThoraxPart.MYOCARDIUM: (55, 3.6),
+    ThoraxPart.LIVER: (60, 2.2),
+    ThoraxPart.SPLEEN: (50, 1.8),
+    ThoraxPart.BONE: (720, 0.7),
+    ThoraxPart.MARROW: (190, 1.3),
+    ThoraxPart.VESSEL: (10, 1.0),
+    ThoraxPart.NODULE: (35, 0.4),  # its uptake is added after the blur, so that SUVmax is exact
 }
 
 
@@ -54,7 +54,7 @@ def write_series(
         pet_grid = centred_grid((66, 96, 96), (4, 4, 4), _CENTRE_MM)
     paint_thorax(chest, random, branchings=2 if small else 4)
     for lesion in lesions:
-        chest.blob(Part.NODULE, lesion.centre_mm, (lesion.diameter_mm / 2,) * 3, exact=True)
+        chest.blob(ThoraxPart.NODULE, lesion.centre_mm, (lesion.diameter_mm / 2,) * 3, exact=True)
     _write_ct(files, chest, random)
     _write_pet(files, chest, pet_grid, lesions, suv, random)
 
@@ -63,7 +63,9 @@ def _write_ct(files: StudyFiles, chest: Canvas, random: np.random.Generator) -> 
     hu = chest.values([hu for hu, _ in _HU_AND_SUV.values()])
     # The texture's peaks stand for the vessels that are too small to paint.
     texture = chest.texture((2.4, 2.4, 5))
-    hu += (15 * texture + 420 * np.maximum(texture - 2.1, 0)) * (chest.labels == Part.LUNG.value)
+    hu += (15 * texture + 420 * np.maximum(texture - 2.1, 0)) * (
+        chest.labels == ThoraxPart.LUNG.value
+    )
     hu = blurred(hu, (0.4, 0.65, 0.65)) + 9 * random.standard_normal(hu.shape, np.float32)
     tags = {
         "ImageType": ["ORIGINAL", "PRIMARY", "AXIAL"],

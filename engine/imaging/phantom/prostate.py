@@ -14,7 +14,7 @@ from lesionlens.engine.imaging.phantom.canvas import (
     centred_grid,
 )
 from lesionlens.engine.imaging.phantom.files import StudyFiles
-from lesionlens.engine.imaging.phantom.pelvis import Part, paint_pelvis
+from lesionlens.engine.imaging.phantom.pelvis import PelvisPart, paint_pelvis
 
 DESCRIPTION = "Prostate MRI phantom (generated, no patient)"
 DIFFUSION_SHIFT_MM = (1.5, -2.0, 0.0)
@@ -51,21 +51,26 @@ class _Tissue:
 
 
 _TISSUES = {
-    Part.AIR: _Tissue(8, 0.0, 0, 0, 0, 0),
-    Part.FAT: _Tissue(480, 0.06, 20, 1100, 60, 10),
-    Part.MUSCLE: _Tissue(88, 0.14, 62, 1300, 150, 30),
-    Part.CORTEX: _Tissue(24, 0.1, 8, 500, 30, 0),
-    Part.MARROW: _Tissue(255, 0.17, 36, 400, 70, 15),
-    Part.VESSEL: _Tissue(35, 0.2, 55, 1700, 160, 520, 3),
-    Part.WALL: _Tissue(150, 0.18, 75, 1250, 150, 110),
-    Part.FLUID: _Tissue(680, 0.02, 330, 2700, 90, 0),
-    Part.CAPSULE: _Tissue(150, 0.12, 105, 1300, 150, 90),
-    Part.PERIPHERAL: _Tissue(430, 0.18, 205, 1750, 160, 110),
-    Part.TRANSITION: _Tissue(290, 0.24, 135, 1350, 160, 190, 30),
-    Part.NODULE: _Tissue(400, 0.25, 165, 1550, 160, 210, 25),
-    Part.LESION: _Tissue(235, 0.14, 115, 700, 160, 340, 6),
+    PelvisPart.AIR: _Tissue(8, 0.0, 0, 0, 0, 0),
+    PelvisPart.FAT: _Tissue(480, 0.06, 20, 1100, 60, 10),
+    PelvisPart.MUSCLE: _Tissue(88, 0.14, 62, 1300, 150, 30),
+    PelvisPart.CORTEX: _Tissue(24, 0.1, 8, 500, 30, 0),
+    PelvisPart.MARROW: _Tissue(255, 0.17, 36, 400, 70, 15),
+    PelvisPart.VESSEL: _Tissue(35, 0.2, 55, 1700, 160, 520, 3),
+    PelvisPart.WALL: _Tissue(150, 0.18, 75, 1250, 150, 110),
+    PelvisPart.FLUID: _Tissue(680, 0.02, 330, 2700, 90, 0),
+    PelvisPart.CAPSULE: _Tissue(150, 0.12, 105, 1300, 150, 90),
+    PelvisPart.PERIPHERAL: _Tissue(430, 0.18, 205, 1750, 160, 110),
+    PelvisPart.TRANSITION: _Tissue(290, 0.24, 135, 1350, 160, 190, 30),
+    PelvisPart.NODULE: _Tissue(400, 0.25, 165, 1550, 160, 210, 25),
+    PelvisPart.LESION: _Tissue(235, 0.14, 115, 700, 160, 340, 6),
 }
-_SEPTA = {Part.MUSCLE: 120, Part.FAT: -150, Part.MARROW: -40, Part.PERIPHERAL: -130}
+_SEPTA = {
+    PelvisPart.MUSCLE: 120,
+    PelvisPart.FAT: -150,
+    PelvisPart.MARROW: -40,
+    PelvisPart.PERIPHERAL: -130,
+}
 
 
 def place_lesion(seed: int, diameter_mm: float | None) -> PhantomLesion:
@@ -80,9 +85,9 @@ def write_series(
     files: StudyFiles, lesions: Sequence[PhantomLesion], adc: float, *, seed: int, small: bool
 ) -> None:
     # A lesion that restricts diffusion less is also less dark on T2.
-    lesion = replace(_TISSUES[Part.LESION], adc=adc, t2=235 + 0.2 * (adc - 700))
+    lesion = replace(_TISSUES[PelvisPart.LESION], adc=adc, t2=235 + 0.2 * (adc - 700))
     scanner = _Scanner(
-        files, [*{**_TISSUES, Part.LESION: lesion}.values()], lesions, seed, small=small
+        files, [*{**_TISSUES, PelvisPart.LESION: lesion}.values()], lesions, seed, small=small
     )
     if small:
         scanner.t2(4, "T2 axial", centred_grid((11, 192, 192), (3, 1, 1), _CENTRE_MM))
@@ -110,7 +115,7 @@ class _Scanner:
         # Fat runs between the fibres of muscle, and dark septa and small vessels through fat.
         septa = np.maximum(1 - 6 * np.abs(body.texture((6.5, 5, 14))), 0)
         septa *= np.clip(body.texture((4, 4, 9)) + 0.35, 0, 1.5)
-        image += septa * body.values([_SEPTA.get(part, 0) for part in Part])
+        image += septa * body.values([_SEPTA.get(part, 0) for part in PelvisPart])
         image *= 1 + 0.07 * body.texture((45, 35, 90))  # the coil is not equally sensitive
         sigma = 0.45 / grid.spacing_mm[1]
         image = self._noisy(blurred(image, (0, sigma, sigma)), 24, number)
@@ -181,7 +186,7 @@ class _Scanner:
             radius_mm = lesion.diameter_mm / 2
             # Longer along the capsule than across it, as such lesions grow.
             body.blob(
-                Part.LESION,
+                PelvisPart.LESION,
                 lesion.centre_mm,
                 (radius_mm, 0.72 * radius_mm, radius_mm),
                 turn_degrees=-2.6 * lesion.centre_mm[0],

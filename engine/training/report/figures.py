@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lesionlens.engine.imaging.geometry import Floats
+from lesionlens.engine.statistics import metrics
+from lesionlens.engine.statistics.metrics import Interval
 from lesionlens.engine.tables import as_numbers
-from lesionlens.engine.training import metrics
-from lesionlens.engine.training.metrics import Interval
 
 _MOST_GROUPS = 12
 # Smaller groups are pooled: their figures would be noise, and their names might be patients'.

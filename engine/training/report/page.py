@@ -7,12 +7,12 @@ from pathlib import Path
 
 from lesionlens.engine.imaging.geometry import Floats
 from lesionlens.engine.markup import bullets, paragraph, table, tag
-from lesionlens.engine.models.card import RESEARCH_ONLY, Card
+from lesionlens.engine.models.classifier.card import RESEARCH_ONLY, ClassifierCard
 from lesionlens.engine.outputs import Output
 from lesionlens.engine.training.comparison import METRICS, Cell, compare
 from lesionlens.engine.training.report import plots
 from lesionlens.engine.training.report.figures import Figures, Scored
-from lesionlens.engine.training.results import Results
+from lesionlens.engine.training.results import OutOfFold
 from lesionlens.engine.writing import replacing
 
 # Qt's rich text shows the page too, and knows only this much of CSS.
@@ -27,7 +27,7 @@ td, th {{ padding: 3px 8px; border-bottom: 1px solid #d0d5db; }}
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Report:
-    card: Card
+    card: ClassifierCard
     method: str
     """How the lesions came to be held out, in words."""
     scored: Scored
@@ -36,7 +36,7 @@ class Report:
     """(lesions, views, 2), for the beeswarms."""
     cohort: Sequence[str]
     """Sentences on the cohort and the run."""
-    results: Results | None = None
+    results: OutOfFold | None = None
     """Of a training run, for the comparison of test-time augmentations."""
 
 
@@ -86,7 +86,7 @@ def _parts(report: Report) -> Iterator[str]:
     yield from _splits(figures)
 
 
-def _comparison(results: Results) -> Iterator[str]:
+def _comparison(results: OutOfFold) -> Iterator[str]:
     def shown(cell: Cell) -> str:
         test = "" if cell.p is None else "p < 0.001" if cell.p < 0.001 else f"p = {cell.p:.3f}"
         return f"{cell.mean:.2f} ± {cell.sd:.2f}\n{test}".strip()

@@ -10,10 +10,10 @@ from scipy.stats import binomtest, rankdata
 from sklearn.metrics import roc_curve
 
 from lesionlens.engine.imaging.geometry import Floats
-from lesionlens.engine.models.aggregation import view_scores
-from lesionlens.engine.models.card import Card
-from lesionlens.engine.models.shapley import view_shapley
-from lesionlens.engine.training.metrics import auc
+from lesionlens.engine.models.classifier.aggregation import view_scores
+from lesionlens.engine.models.classifier.card import ClassifierCard
+from lesionlens.engine.models.classifier.shapley import view_shapley
+from lesionlens.engine.statistics.metrics import auc
 from lesionlens.engine.training.report.figures import Scored
 
 WIDTH_PX = 880
@@ -46,7 +46,7 @@ def curves(scored: Scored) -> bytes:
     return _png(figure)
 
 
-def beeswarms(card: Card, logits: Floats) -> bytes:
+def beeswarms(card: ClassifierCard, logits: Floats) -> bytes:
     """For each class, every view's SHAP values over a cohort with (lesions, views, 2) logits."""
     values = view_shapley(card, logits)[1]
     scores = view_scores(logits, card.aggregation.space)

@@ -8,8 +8,8 @@ from lesionlens.engine.cohorts.labels import (
     task_of,
     with_scale,
 )
+from lesionlens.engine.cohorts.patch_set import UNLABELLED
 from lesionlens.engine.errors import AmbiguousError, InputError
-from lesionlens.engine.training.patch_set import UNLABELLED
 
 
 @pytest.mark.parametrize(

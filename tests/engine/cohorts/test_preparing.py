@@ -3,28 +3,28 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from lesionlens.engine.cohorts import cutting
+from lesionlens.engine.cohorts import patch_cache
 from lesionlens.engine.cohorts.cohort import Images, Row
-from lesionlens.engine.cohorts.cutting import cut_rows
-from lesionlens.engine.cohorts.plan import Plan
+from lesionlens.engine.cohorts.patch_cache import cut_rows
+from lesionlens.engine.cohorts.plan import CohortOptions
 from lesionlens.engine.cohorts.preparing import prepare
-from lesionlens.engine.cohorts.source import Source
+from lesionlens.engine.cohorts.presets import PRESETS
+from lesionlens.engine.cohorts.source import CohortSource
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.imaging.image_files import read_volume, write_volume
+from lesionlens.engine.imaging.files.formats import read_volume, write_volume
 from lesionlens.engine.imaging.loading import open_exam
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.outline import outline
-from lesionlens.engine.lesions.patches import cut_patch
-from lesionlens.engine.models.recipe import PETCT_MASKED, PROSTATE_CENTRED, PROSTATEX
+from lesionlens.engine.models.classifier.patches import cut_patch
+from lesionlens.engine.models.classifier.recipe import PETCT_MASKED, PROSTATE_CENTRED, PROSTATEX
 from lesionlens.engine.store.study_store import StudyStore
 from lesionlens.engine.store.work import Work
-from lesionlens.engine.training.presets import PRESETS
 from tests.support import dicom
 from tests.support.cohorts import nifti_cohort, radiogenomics_patient
 
 
 def prepared_from(path, **fields):
-    return prepare(Plan(Source(path), **fields))
+    return prepare(CohortOptions(CohortSource(path), **fields))
 
 
 @pytest.mark.parametrize("points", [False, True])
@@ -69,12 +69,14 @@ def test_the_check_counts_the_classes_and_explains_each_unusable_row(tmp_path):
 
 
 def test_patches_are_cut_again_only_where_a_file_has_changed(tmp_path, monkeypatch):
-    plan = Plan(Source(nifti_cohort(tmp_path, ["no", "yes"])), recipe=PETCT_MASKED)
+    plan = CohortOptions(CohortSource(nifti_cohort(tmp_path, ["no", "yes"])), recipe=PETCT_MASKED)
     before = prepare(plan).patch_set.patches
     suv = read_volume(tmp_path / "P1_suv.nii")
     write_volume(replace(suv, data=suv.data / 2), tmp_path / "P1_suv.nii")
     cuts = []
-    monkeypatch.setattr(cutting, "cut_patch", lambda *args: cuts.append(args) or cut_patch(*args))
+    monkeypatch.setattr(
+        patch_cache, "cut_patch", lambda *args: cuts.append(args) or cut_patch(*args)
+    )
 
     after = prepare(plan).patch_set.patches
 
@@ -170,7 +172,7 @@ def test_patches_follow_images_that_change_behind_a_linked_folder(tmp_path):
 def test_an_id_that_lost_its_leading_zero_is_the_same_patient(tmp_path):
     table = nifti_cohort(tmp_path, ["a", "b"] * 2, ("t2",))
     table.write_text(table.read_text().replace("P0,", "007,").replace("P1,", "7,"))
-    assert prepare(Plan(Source(table))).patch_set.patients[:2] == ("007", "007")
+    assert prepare(CohortOptions(CohortSource(table))).patch_set.patients[:2] == ("007", "007")
 
 
 def test_a_rows_mask_with_separate_parts_stays_one_entry(shared):

@@ -6,7 +6,7 @@ from pydicom import uid
 
 from lesionlens.engine.imaging.diffusion import ADC_UNIT
 from lesionlens.engine.imaging.loading import load_exam, load_middle_slice, open_exam
-from lesionlens.engine.imaging.roles import warnings_of
+from lesionlens.engine.imaging.roles.assignment import warnings_of
 from tests.support import dicom
 from tests.support.dicom import adc, assert_shows, dwi, series, study_of, volumes_of
 

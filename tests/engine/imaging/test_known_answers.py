@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from lesionlens.engine.imaging.image_files import read_arrays, read_volume
+from lesionlens.engine.imaging.files.formats import read_arrays, read_volume
 from lesionlens.engine.imaging.loading import load_exam, load_volume, open_exam
-from lesionlens.engine.imaging.pet import SuvSettings
-from lesionlens.engine.imaging.roles import warnings_of
+from lesionlens.engine.imaging.pet.header import SuvSettings
+from lesionlens.engine.imaging.pet.suv import suv_of
+from lesionlens.engine.imaging.roles.assignment import warnings_of
 from lesionlens.engine.imaging.scanning import scan
-from lesionlens.engine.imaging.suv import suv_of
 from tests.support.dicom import only_volume, role_numbers, volumes_of
 
 REFERENCE_OBJECTS = [

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging.exam import Alignment, Exam
+from lesionlens.engine.imaging.files.formats import write_array
 from lesionlens.engine.imaging.geometry import Grid
-from lesionlens.engine.imaging.image_files import write_array
 from lesionlens.engine.imaging.volume import Mask
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.from_masks import lesion_from_mask, read_lesions

@@ -9,11 +9,11 @@ import pytest
 from lesionlens.engine.errors import ModelError
 from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.models import catalog
-from lesionlens.engine.models.bundle import read_weights
+from lesionlens.engine.models.classifier.recipe import LUNG_NODULE, PETCT_MASKED
+from lesionlens.engine.models.classifier.trained_on import TrainedOn
+from lesionlens.engine.models.classifier.wording import describe_card
 from lesionlens.engine.models.predictor import Predictor
-from lesionlens.engine.models.recipe import LUNG_NODULE, PETCT_MASKED
-from lesionlens.engine.models.trained_on import TrainedOn
-from lesionlens.engine.models.wording import describe_card
+from lesionlens.engine.models.weights import read_weights
 from lesionlens.engine.training.run_folder import set_aside
 from tests.support.models import install_only, planted_patches
 from tests.support.scenes import pet_exam, prostate_exam

@@ -4,15 +4,15 @@ import torch
 
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.models import predictor as predictor_module
-from lesionlens.engine.models.attribution import channel_shapley, occlusion
-from lesionlens.engine.models.bundle import read_weights
-from lesionlens.engine.models.card import Architecture
-from lesionlens.engine.models.devices import choose_device
+from lesionlens.engine.models.classifier.attribution import channel_shapley, occlusion
+from lesionlens.engine.models.classifier.card import Architecture
+from lesionlens.engine.models.classifier.novelty import Novelty, fit_reliability, past_limits
+from lesionlens.engine.models.classifier.recipe import PROSTATEX
 from lesionlens.engine.models.folding import folded
-from lesionlens.engine.models.network import Network
-from lesionlens.engine.models.novelty import Novelty, fit_reliability, past_limits
 from lesionlens.engine.models.predictor import Predictor
-from lesionlens.engine.models.recipe import PROSTATEX
+from lesionlens.engine.models.runtimes.devices import choose_device
+from lesionlens.engine.models.runtimes.network import Network
+from lesionlens.engine.models.weights import read_weights
 from tests.support.models import planted_patches, write_model
 
 PLAIN, BRIGHT = planted_patches(PROSTATEX)[0][:2]

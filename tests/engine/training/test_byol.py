@@ -5,12 +5,12 @@ import pytest
 import torch
 from torch import nn
 
-from lesionlens.engine.cohorts.plan import Plan
+from lesionlens.engine.cohorts.plan import CohortOptions
 from lesionlens.engine.cohorts.preparing import prepare
-from lesionlens.engine.cohorts.source import Source
+from lesionlens.engine.cohorts.source import CohortSource
 from lesionlens.engine.errors import ModelError
-from lesionlens.engine.models.network import Network
-from lesionlens.engine.models.recipe import PETCT_MASKED
+from lesionlens.engine.models.classifier.recipe import PETCT_MASKED
+from lesionlens.engine.models.runtimes.network import Network
 from lesionlens.engine.training.augmentation import byol_views, mild_views
 from lesionlens.engine.training.byol import (
     COLLAPSED_SPREAD,
@@ -96,7 +96,9 @@ def test_a_collapse_is_reported(tmp_path):
 
 
 def test_pretraining_on_real_ct_and_suv_learns_without_collapse(shared, tmp_path):
-    plan = Plan(Source(shared / "petct" / "sarcoma" / "cohort.csv"), recipe=PETCT_MASKED)
+    plan = CohortOptions(
+        CohortSource(shared / "petct" / "sarcoma" / "cohort.csv"), recipe=PETCT_MASKED
+    )
     tumours, epochs = prepare(plan).patch_set, []
     settings = quick(method="byol", stages=2, input_px=32, pretrain_epochs=12, batch_size=18)
 

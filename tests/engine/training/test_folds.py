@@ -3,10 +3,10 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
+from lesionlens.engine.cohorts.patch_set import UNLABELLED
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.training.folds import check_cohort, make_folds
-from lesionlens.engine.training.patch_set import UNLABELLED
-from lesionlens.engine.training.plan import Plan
+from lesionlens.engine.training.plan import TrainingPlan
 from lesionlens.engine.training.settings import Settings
 
 
@@ -86,7 +86,7 @@ def test_repeats_deal_the_patients_anew():
     ],
 )
 def test_a_network_that_two_folds_need_is_trained_once(settings, networks):
-    assert len(Plan.of(np.arange(100) % 2, np.arange(100), settings).jobs) == networks
+    assert len(TrainingPlan.of(np.arange(100) % 2, np.arange(100), settings).jobs) == networks
 
 
 def test_too_few_patients_are_refused_with_the_way_out():

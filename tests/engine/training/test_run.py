@@ -9,15 +9,15 @@ import pytest
 import torch
 
 from lesionlens.engine.errors import ModelError
-from lesionlens.engine.models.bundle import read_weights
 from lesionlens.engine.models.catalog import WEIGHTS_FILE, read_model
-from lesionlens.engine.models.views import ViewMaker
+from lesionlens.engine.models.runtimes.view_maker import ViewMaker
+from lesionlens.engine.models.weights import read_weights
 from lesionlens.engine.progress import Cancelled
-from lesionlens.engine.training import metrics
+from lesionlens.engine.statistics import metrics
 from lesionlens.engine.training.comparison import CLASSTTA, CONTENDERS, METRICS, compare
 from lesionlens.engine.training.estimate import estimate_seconds
 from lesionlens.engine.training.events import Epoch
-from lesionlens.engine.training.results import RESULTS_FILE, Results
+from lesionlens.engine.training.results import RESULTS_FILE, OutOfFold
 from lesionlens.engine.training.run import train
 from lesionlens.engine.training.stepper import Stepper
 from tests.support.patch_sets import planted, quick
@@ -85,7 +85,7 @@ def test_the_card_tells_of_the_cohort_and_names_nobody(cohort, trained, where_tr
 
 
 def test_the_results_hold_the_articles_comparisons(trained):
-    results = Results.read(trained[0])
+    results = OutOfFold.read(trained[0])
     table = compare(results)
     by_fold = [results.folds[0] == fold for fold in (0, 1)]
     aucs = [
@@ -110,7 +110,7 @@ def test_a_test_lesion_changes_nothing_for_the_rest_of_its_fold(cohort, trained,
     patches[0] = 1 - patches[0]
     train(replace(cohort, patches=patches), BYOL, tmp_path)
 
-    before, after = Results.read(trained[0]), Results.read(tmp_path)
+    before, after = OutOfFold.read(trained[0]), OutOfFold.read(tmp_path)
     changed = np.abs(before.probability[0] - after.probability[0]) > 1e-9
     in_its_fold = before.folds[0] == before.folds[0, 0]
     assert list(np.flatnonzero(changed & in_its_fold)) == [0]
@@ -174,7 +174,7 @@ def test_a_gpu_out_of_memory_gets_advice(cohort, tmp_path, monkeypatch):
 def test_results_of_a_newer_version_are_refused(tmp_path):
     np.savez(tmp_path / RESULTS_FILE, version=99)
     with pytest.raises(ModelError, match="newer LesionLens"):
-        Results.read(tmp_path)
+        OutOfFold.read(tmp_path)
 
 
 @pytest.mark.parametrize("labelled", [0, 3, 40])

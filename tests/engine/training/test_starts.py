@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from lesionlens.engine.errors import InputError, ModelError
-from lesionlens.engine.models.network import Network
+from lesionlens.engine.models.runtimes.network import Network
 from lesionlens.engine.training.settings import Settings
 from lesionlens.engine.training.starts import architecture_of, find_start
 from tests.support.patch_sets import SIZE_PX, planted, quick

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from lesionlens.engine.imaging.image_files import read_volume
+from lesionlens.engine.imaging.files.formats import read_volume
 from lesionlens.engine.imaging.loading import open_exam
 from lesionlens.engine.imaging.registration import align
 from tests.support import dicom

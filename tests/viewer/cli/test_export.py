@@ -4,12 +4,12 @@ from dataclasses import replace
 import pydicom
 import pytest
 
-from lesionlens.engine.imaging.image_files import write_volume
+from lesionlens.engine.imaging.files.formats import write_volume
 from lesionlens.engine.imaging.loading import open_exam
 from lesionlens.engine.imaging.phantom import write_phantom
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.outline import outline
-from lesionlens.engine.models.recipe import PETCT_MASKED, PROSTATE_CENTRED
+from lesionlens.engine.models.classifier.recipe import PETCT_MASKED, PROSTATE_CENTRED
 from lesionlens.engine.store.study_store import StudyStore
 from lesionlens.engine.store.work import Work
 from tests.support import dicom

@@ -10,9 +10,9 @@ import pytest
 
 from lesionlens.engine.assessment import predict
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.export.case import Case
-from lesionlens.engine.export.folder import export_case
-from lesionlens.engine.export.text import report_text
+from lesionlens.engine.exports.case import ExportedCase
+from lesionlens.engine.exports.folder import export_case
+from lesionlens.engine.exports.text import report_text
 from lesionlens.engine.imaging.loading import open_exam
 from lesionlens.engine.imaging.phantom import write_phantom
 from lesionlens.engine.imaging.scanning import scan
@@ -113,7 +113,9 @@ def test_a_rows_images_must_be_of_one_patient(tmp_path, cli):
 def test_files_replaced_while_a_study_is_open_are_not_exported(tmp_path):
     patient(tmp_path / "study")
     study, exam = open_exam(tmp_path / "study")
-    case = Case(study=study, exam=exam, findings=Findings(lesions=(outline(exam, POINT_MM),)))
+    case = ExportedCase(
+        study=study, exam=exam, findings=Findings(lesions=(outline(exam, POINT_MM),))
+    )
     for path in study.files:
         retag(path, PatientID="P2")
     with pytest.raises(InputError, match="has been replaced"):
@@ -174,7 +176,7 @@ def test_hiding_the_identity_spares_findings_and_takes_file_names_and_paths(tmp_
     noted = replace(exam.volume("t2"), notes=("It lacks smith 1.dcm.",))
     lesion = outline(exam, POINT_MM)
     findings = "Gleason 3+4, 12.5 mm, 10/12 cores, PSA 4.2 ng/mL, no spread, ADC decline 2000."
-    case = Case(
+    case = ExportedCase(
         study=study,
         exam=replace(exam, volumes={"t2": noted}),
         findings=Findings(lesions=(lesion,), impression=findings),

@@ -2,8 +2,8 @@ import numpy as np
 import pydicom
 import pytest
 
+from lesionlens.engine.imaging.files.formats import read_volume, write_volume
 from lesionlens.engine.imaging.geometry import Grid
-from lesionlens.engine.imaging.image_files import read_volume, write_volume
 from lesionlens.engine.imaging.volume import Volume
 from lesionlens.engine.lesions.shapes import distances_mm
 from tests.support.mask_files import write_seg

@@ -3,7 +3,7 @@
 import pytest
 
 from lesionlens.engine.mrmc import simulate, write_ratings
-from lesionlens.engine.reading.study_file import save
+from lesionlens.engine.reader_study.study_file import save
 from tests.support import dicom, reading
 from tests.support.cohorts import nifti_cohort
 from tests.support.models import write_model

@@ -2,11 +2,11 @@ import shutil
 
 import pytest
 
-from lesionlens.engine.imaging.image_files import write_volume
+from lesionlens.engine.imaging.files.formats import write_volume
 from lesionlens.engine.imaging.masks.writing import write_labels
 from lesionlens.engine.imaging.scanning import scan
 from lesionlens.engine.lesions.shapes import ball
-from lesionlens.engine.models.recipe import LUNG_NODULE, PROSTATE_CENTRED
+from lesionlens.engine.models.classifier.recipe import LUNG_NODULE, PROSTATE_CENTRED
 from tests.support.models import install_only
 from tests.support.prostatex import KNOWN_LESIONS
 from tests.support.scenes import pet_exam, prostate_exam

@@ -3,11 +3,11 @@ import pytest
 from PySide6.QtCore import QPointF
 
 from lesionlens.engine.mrmc.formats import read_ratings
-from lesionlens.engine.reading.study_file import save
+from lesionlens.engine.reader_study.study_file import save
 from lesionlens.viewer.docks.curves.dock import CurvesDock
 from lesionlens.viewer.state import Blinding
 from tests.support.mrmc import write_tidy
-from tests.support.reading import locked, read_by_all
+from tests.support.reader_study import locked, read_by_all
 from tests.support.screen import words_in
 
 

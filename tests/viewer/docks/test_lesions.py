@@ -3,7 +3,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit
 
-from lesionlens.engine.imaging.image_files import write_volume
+from lesionlens.engine.imaging.files.formats import write_volume
 from lesionlens.viewer.docks.lesions import LesionsDock
 from lesionlens.viewer.state import Blinding, Result
 from tests.support.mask_files import write_seg

@@ -3,11 +3,11 @@ from datetime import timedelta
 
 import pytest
 
-from lesionlens.engine.imaging.pet import SUV_KINDS, SuvInputs
-from lesionlens.engine.imaging.roles import choose
+from lesionlens.engine.imaging.pet.header import SUV_KINDS, SuvInputs
+from lesionlens.engine.imaging.pet.suv import suv_of_study
+from lesionlens.engine.imaging.roles.assignment import choose
 from lesionlens.engine.imaging.scanning import scan
 from lesionlens.engine.imaging.study import Choices
-from lesionlens.engine.imaging.suv import suv_of_study
 from lesionlens.viewer.docks.pet import PetDock
 from lesionlens.viewer.state import Blinding
 from tests.support.outlining import type_into

@@ -12,13 +12,13 @@ from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.outline import outline
 from lesionlens.engine.models import catalog
-from lesionlens.engine.models.aggregation import logits_of
-from lesionlens.engine.models.recipe import LUNG_NODULE, PROSTATE_CENTRED
+from lesionlens.engine.models.classifier.aggregation import logits_of
+from lesionlens.engine.models.classifier.recipe import LUNG_NODULE, PROSTATE_CENTRED
+from lesionlens.viewer.controllers.measuring import Measuring
+from lesionlens.viewer.controllers.predicting import Predicting
 from lesionlens.viewer.docks import look
 from lesionlens.viewer.docks.explanation import ExplanationDock
 from lesionlens.viewer.docks.prediction import PredictionDock
-from lesionlens.viewer.flows.measuring import Measuring
-from lesionlens.viewer.flows.predicting import Predicting
 from lesionlens.viewer.state import Blinding, Result
 from tests.support.models import write_model
 from tests.support.scenes import HOT_MM, pet_exam, prostate_exam

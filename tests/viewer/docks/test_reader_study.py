@@ -6,15 +6,15 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLineEdit
 
 from lesionlens.engine.errors import InputError, SaveError
-from lesionlens.engine.models.recipe import PROSTATEX
-from lesionlens.engine.reading.study_file import load_copy, load_study
+from lesionlens.engine.models.classifier.recipe import PROSTATEX
+from lesionlens.engine.reader_study.study_file import load_copy, load_study
+from lesionlens.viewer.controllers import sitting as sitting_module
+from lesionlens.viewer.controllers.opening import Opening
+from lesionlens.viewer.controllers.outlining import Outlining
 from lesionlens.viewer.docks.reader_study.dock import ReaderStudyDock
-from lesionlens.viewer.flows import reading
-from lesionlens.viewer.flows.opening import Opening
-from lesionlens.viewer.flows.outlining import Outlining
 from tests.support.models import write_model
 from tests.support.panes import double_click
-from tests.support.reading import ASTRAY, HIT, write_plain_cases
+from tests.support.reader_study import ASTRAY, HIT, write_plain_cases
 from tests.support.screen import words_in
 
 
@@ -177,7 +177,7 @@ def test_a_long_scale_is_typed(dock, sit_down, state):
 
 def test_time_counts_only_while_the_case_is_shown(sit_down, copy_path, monkeypatch):
     clock = [0.0]
-    monkeypatch.setattr(reading, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(sitting_module, "monotonic", lambda: clock[0])
     page = sit_down()
     for seconds, button in (
         (7, page.stop_button),
@@ -194,7 +194,7 @@ def test_marks_that_cannot_be_saved_do_not_lock(sit_down, monkeypatch, problems)
         raise SaveError("The disk is full.")
 
     page = sit_down()
-    monkeypatch.setattr(reading, "save", full)
+    monkeypatch.setattr(sitting_module, "save", full)
     page.clear_button.click()
     assert problems == ["The disk is full."] and page.sitting.step.number == 1
 

@@ -5,12 +5,12 @@ import psutil
 import pytest
 
 from lesionlens.engine.models.catalog import installed_models
-from lesionlens.engine.models.recipe import PETCT_MASKED
+from lesionlens.engine.models.classifier.recipe import PETCT_MASKED
 from lesionlens.engine.training.events import Epoch
 from lesionlens.engine.training.run_folder import CHECKPOINTS_FOLDER
 from lesionlens.viewer.cli.train_messages import Estimated, Finished, encode
 from lesionlens.viewer.docks.train import TrainDock, child
-from lesionlens.viewer.docks.train.request import LastRun, Request, recall, remember
+from lesionlens.viewer.docks.train.request import LastRun, TrainRequest, recall, remember
 from lesionlens.viewer.settings import open_settings
 from lesionlens.viewer.state import Blinding
 from tests.support.cohorts import QUICK, egfr_collection, nifti_cohort, radiogenomics_patient
@@ -162,7 +162,7 @@ def test_a_child_that_dies_leaves_a_reason_and_a_run_to_resume(new_dock, child_r
     child_runs(code)
     run = new_dock().run
 
-    run.start(Request(name="ours", options={}))
+    run.start(TrainRequest(name="ours", options={}))
     wait_until(run.refusal.text)
 
     assert reason in run.refusal.text()
@@ -172,7 +172,7 @@ def test_a_child_that_dies_leaves_a_reason_and_a_run_to_resume(new_dock, child_r
 def test_closing_stops_the_child_and_the_next_window_offers_the_run(new_dock, child_runs):
     child_runs("import time; time.sleep(600)")
     options = {"preset": "egfr", "folds": "3", "epochs": "7", "pretrain-epochs": "9"}
-    request = Request(name="ours", options=options, others="--seed 1")
+    request = TrainRequest(name="ours", options=options, others="--seed 1")
     first = new_dock()
     first.run.start(request)
     (process,) = first.findChildren(child.QProcess)
@@ -187,7 +187,7 @@ def test_closing_stops_the_child_and_the_next_window_offers_the_run(new_dock, ch
 
 
 def test_discarding_a_run_keeps_an_earlier_model_in_its_folder(new_dock):
-    request = Request(name="ours", options={})
+    request = TrainRequest(name="ours", options={})
     (request.folder / CHECKPOINTS_FOLDER).mkdir(parents=True)
     (request.folder / "card.json").touch()
     remember(LastRun(request=request))

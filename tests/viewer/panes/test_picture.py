@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QImage, QPainter, QTransform
 
-from lesionlens.engine.imaging.levels import Levels
+from lesionlens.engine.imaging.windowing import Windowing
 from lesionlens.viewer.panes.picture import Coat, Picture
 from lesionlens.viewer.panes.shading import GREY, HOT, shade
 
@@ -21,7 +21,7 @@ def coat(palette, voxel_px, *, side=400, turn=0, centre=(120, 100), opacity=1):
     waves = (np.sin(rows) + np.sin(columns)).astype(np.float32)
     transform = QTransform().translate(*centre).rotate(turn).scale(*voxel_px)
     transform.translate(-columns.mean(), -rows.mean())
-    return Coat(shade(waves, Levels(-2, 2), palette), transform, opacity)
+    return Coat(shade(waves, Windowing(-2, 2), palette), transform, opacity)
 
 
 def drawn(picture, over=Qt.GlobalColor.green, ratio=1):

@@ -11,10 +11,10 @@ from PySide6.QtCore import QPoint, QPointF
 
 from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.geometry import Grid, as_point
-from lesionlens.engine.imaging.levels import Levels
 from lesionlens.engine.imaging.study import Study
 from lesionlens.engine.imaging.volume import Mask, Volume
-from lesionlens.viewer.panes.layouts import Source, View
+from lesionlens.engine.imaging.windowing import Windowing
+from lesionlens.viewer.panes.layouts import LayerKey, PaneSpec
 from lesionlens.viewer.panes.mip import ANGLES, hottest_behind, turning_projections
 from lesionlens.viewer.panes.outlines import outline_of
 from lesionlens.viewer.panes.picture import placement
@@ -62,14 +62,14 @@ def test_each_pixel_shows_the_place_that_a_click_on_it_names(
     slope = random.normal(size=3)
     slope /= np.linalg.norm(slope)
     ramp = ((positions_mm(grid) - grid.centre_mm) @ slope).astype(np.float32)
-    levels, pictures = Levels.around(np.dot(offset_mm, slope), 28), []
+    levels, pictures = Windowing.around(np.dot(offset_mm, slope), 28), []
     # Qt's interpolation darkens by a few grey levels, which the ramp's mirror image cancels.
     for values in (2 * levels.level - ramp, ramp):
         state.begin(Study(str(uuid.uuid4())))
         state.show(Exam({"image": Volume(values.astype(np.float32), grid)}))
         state.cursor_mm = as_point(np.add(grid.centre_mm, offset_mm))
         (pane,) = area.panes
-        pane.view_requested.emit(pane, View(Source("image"), plane))
+        pane.view_requested.emit(pane, PaneSpec(LayerKey("image"), plane))
         area.stage.display.outlines = False
         area.stage.set_levels(pane.layer, levels)
         pictures.append(pixels(pane)[..., 0])

@@ -19,13 +19,13 @@ from lesionlens.engine.mrmc.formats import read_ratings
 from lesionlens.engine.mrmc.ratings import Ratings
 from lesionlens.engine.mrmc.simulation import simulate
 from lesionlens.engine.progress import Progress
-from lesionlens.engine.reading.results import Results, read_results
-from lesionlens.engine.reading.study_file import COPY_SUFFIX, SUFFIX
-from lesionlens.engine.reading.summary import planned_sentences
+from lesionlens.engine.reader_study.results import Results, read_results
+from lesionlens.engine.reader_study.study_file import COPY_SUFFIX, SUFFIX
+from lesionlens.engine.reader_study.summary import planned_sentences
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class RatingsOrigin:
     name: str
     ratings: Ratings
     results: Results | None = None
@@ -43,7 +43,7 @@ class Source:
 
 @dataclass(frozen=True, eq=False)
 class Content:
-    source: Source
+    source: RatingsOrigin
     kind: CurveKind
     analysis: Analysis
     readers: list[Curve]
@@ -54,19 +54,19 @@ class Content:
 
 def example(progress: Progress) -> Content:
     ratings = simulate({"unaided": 1.3, "aided": 1.7}, readers=5, cases=120)
-    return content_of(Source("Simulated example", ratings), None, progress)
+    return content_of(RatingsOrigin("Simulated example", ratings), None, progress)
 
 
 def read_content(path: Path, progress: Progress) -> Content:
     if path.suffix.lower() not in (SUFFIX, COPY_SUFFIX):
-        return content_of(Source(path.name, read_ratings(path), path=path), None, progress)
+        return content_of(RatingsOrigin(path.name, read_ratings(path), path=path), None, progress)
     results = read_results(path)
     plan = results.study.plan
-    source = Source(plan.title or path.name, results.ratings, results, path)
+    source = RatingsOrigin(plan.title or path.name, results.ratings, results, path)
     return content_of(source, kind_for(plan.fom), progress)
 
 
-def content_of(source: Source, kind: CurveKind | None, progress: Progress) -> Content:
+def content_of(source: RatingsOrigin, kind: CurveKind | None, progress: Progress) -> Content:
     progress("Analysing the ratings", 0, 0)
     ratings, results = source.ratings, source.results
     kind = kind or kinds_for(ratings)[0]

@@ -24,7 +24,7 @@ from lesionlens.engine.mrmc.figure import FIGURE_SUFFIXES, save_figure
 from lesionlens.engine.mrmc.writing import check_target, write_ratings
 from lesionlens.engine.outputs import Output, check_output
 from lesionlens.engine.progress import Progress
-from lesionlens.engine.reading.study_file import SUFFIX
+from lesionlens.engine.reader_study.study_file import SUFFIX
 from lesionlens.viewer.docks.curves.content import Content, content_of, example, read_content
 from lesionlens.viewer.docks.curves.mistakes import MistakeList
 from lesionlens.viewer.docks.curves.plots import CurvePlot, ForestPlot

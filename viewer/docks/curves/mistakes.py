@@ -5,8 +5,8 @@ from pathlib import Path
 from PySide6.QtWidgets import QTreeWidgetItem
 
 from lesionlens.engine.imaging.study import Study
-from lesionlens.engine.reading.results import Mistake, Results
-from lesionlens.engine.reading.study import Case
+from lesionlens.engine.reader_study.results import Mistake, Results
+from lesionlens.engine.reader_study.study import Case
 from lesionlens.viewer.docks.forms import FlatList
 from lesionlens.viewer.state import State
 

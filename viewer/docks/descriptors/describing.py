@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from PIL.Image import Image
 
 from lesionlens.engine.descriptors.codes import Embeddings
-from lesionlens.engine.descriptors.description import Candidate, describe
+from lesionlens.engine.descriptors.description import ClassScore, describe
 from lesionlens.engine.descriptors.pictures import lesion_picture, pool_for
 from lesionlens.engine.descriptors.pool import find_pool
 from lesionlens.engine.descriptors.weights import MissingWeightsError, clip_folder
@@ -30,16 +30,16 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Request:
+class DescribeRequest:
     exam: Exam
     point_mm: Point
     options: Options
 
 
 @dataclass(frozen=True)
-class Answer:
+class Described:
     picture: Image
-    candidates: tuple[Candidate, ...] = ()
+    candidates: tuple[ClassScore, ...] = ()
     """None without weights."""
     origin: str = ""
 
@@ -51,14 +51,14 @@ class Describer:
         self._encoder: Encoder | None = None
         self._embedded: tuple[Image, Embeddings] | None = None
 
-    def answer(self, request: Request, progress: Progress) -> Answer:
+    def answer(self, request: DescribeRequest, progress: Progress) -> Described:
         options = request.options
         picture = lesion_picture(request.exam, request.point_mm)
         pool = find_pool(options.pool or pool_for(request.exam))
         try:
             folder = clip_folder(options.clip)
         except MissingWeightsError:
-            return Answer(picture)
+            return Described(picture)
         if self._encoder is None or self._encoder.folder != folder:
             progress("Loading the encoder", 0, 0)
             from lesionlens.engine.descriptors.encoder import Encoder
@@ -68,4 +68,4 @@ class Describer:
         if self._embedded is None or self._embedded[0] != picture:
             self._embedded = picture, self._encoder.embed_pictures([picture], Image.copy)[0]
         candidates = describe(self._embedded[1], bank, pool, k=options.k, m=options.m)
-        return Answer(picture, tuple(candidates), pool.origin)
+        return Described(picture, tuple(candidates), pool.origin)

@@ -13,8 +13,8 @@ from lesionlens.engine.descriptors.pictures import pool_for
 from lesionlens.engine.descriptors.pool import BUNDLED_POOLS, editable_file
 from lesionlens.engine.errors import LesionLensError
 from lesionlens.viewer.docks.descriptors.controls import Controls
-from lesionlens.viewer.docks.descriptors.describing import Answer, Describer, Request
-from lesionlens.viewer.docks.descriptors.sheet import Sheet
+from lesionlens.viewer.docks.descriptors.describing import Described, Describer, DescribeRequest
+from lesionlens.viewer.docks.descriptors.sheet import DescriptionView
 from lesionlens.viewer.docks.forms import (
     Remark,
     button,
@@ -37,9 +37,9 @@ class DescriptorsDock(QWidget):
         super().__init__()
         self._state, self._jobs = state, jobs
         self._describer = Describer()
-        self._request: Request | None = None
+        self._request: DescribeRequest | None = None
         self._edited = QFileSystemWatcher(self)
-        self.controls, self.sheet, self.message = Controls(), Sheet(), Remark()
+        self.controls, self.sheet, self.message = Controls(), DescriptionView(), Remark()
         self.download = button("Download…", "Shows the size first, and asks", self._offer_download)
         column = scrolling_column(self)
         caution = plain_label(EXPLORATORY, tone="warning")
@@ -74,7 +74,7 @@ class DescriptorsDock(QWidget):
             return self._drop("Click a lesion to see what it looks most like.")
         if not state.model_visible(lesion):
             return self._drop("Hidden until you have scored this lesion.")
-        request, last = Request(exam, lesion.point_mm, self.controls.options), self._request
+        request, last = DescribeRequest(exam, lesion.point_mm, self.controls.options), self._request
         if request == last and not again:
             return None
         if not self.isVisible():
@@ -97,7 +97,7 @@ class DescriptorsDock(QWidget):
         self._jobs.cancel(_CHANNEL)
         self._say(why)
 
-    def _cancelled(self, request: Request) -> None:
+    def _cancelled(self, request: DescribeRequest) -> None:
         if request is self._request:
             self._request = None
             self._say("Cancelled. Click a lesion to try again.")
@@ -107,7 +107,7 @@ class DescriptorsDock(QWidget):
         self.download.setVisible(text == _NO_WEIGHTS)
         self.sheet.hide()
 
-    def _show(self, lesion_id: str, answer: Answer) -> None:
+    def _show(self, lesion_id: str, answer: Described) -> None:
         self._say("" if answer.candidates else _NO_WEIGHTS)
         self.sheet.show_answer(answer)
         if answer.candidates:

@@ -12,18 +12,18 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from lesionlens.engine.descriptors.description import Candidate, Descriptor, unranked
+from lesionlens.engine.descriptors.description import ClassScore, Descriptor, unranked
 from lesionlens.viewer import theme
-from lesionlens.viewer.docks.descriptors.describing import Answer
+from lesionlens.viewer.docks.descriptors.describing import Described
 from lesionlens.viewer.docks.forms import FlatList, row
 
 _PICTURE_PX = 140
 
 
-class Sheet(QWidget):
+class DescriptionView(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self._candidates: tuple[Candidate, ...] = ()
+        self._candidates: tuple[ClassScore, ...] = ()
         self.picture = QLabel(scaledContents=True)
         self.picture.setFixedSize(_PICTURE_PX, _PICTURE_PX)
         self.picture.setToolTip("What the encoder sees: 64 mm, patient right on the left")
@@ -44,7 +44,7 @@ class Sheet(QWidget):
         self.classes.currentItemChanged.connect(self._list_descriptors)
         self.all_rivals.toggled.connect(self._list_descriptors)
 
-    def show_answer(self, answer: Answer) -> None:
+    def show_answer(self, answer: Described) -> None:
         width, height = answer.picture.size
         pixels = answer.picture.tobytes()
         image = QImage(pixels, width, height, 3 * width, QImage.Format.Format_RGB888)

@@ -8,7 +8,7 @@ from lesionlens.engine.imaging.geometry import Floats
 from lesionlens.viewer import theme
 from lesionlens.viewer.docks import look
 from lesionlens.viewer.docks.answer import Answer
-from lesionlens.viewer.docks.explanation.rows import Column, ViewRows
+from lesionlens.viewer.docks.explanation.rows import ClassColumn, ViewRows
 
 
 def shap_values(answer: Answer) -> Floats:
@@ -29,7 +29,7 @@ class Bars(ViewRows):
     def trailing_px(self) -> float:
         return QFontMetrics(self._small).horizontalAdvance("+0.000") + 5
 
-    def draw(self, painter: QPainter, answer: Answer, column: Column) -> None:
+    def draw(self, painter: QPainter, answer: Answer, column: ClassColumn) -> None:
         values = shap_values(answer)[:, column.side]
         for place, index in enumerate(column.order.tolist()):
             row, value = column.row(place), float(values[index])

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from lesionlens.engine.models.aggregation import logits_of, view_scores
+from lesionlens.engine.models.classifier.aggregation import logits_of, view_scores
 from lesionlens.viewer.docks import look
 from lesionlens.viewer.docks.answer import Absence, Answer, Answers
 from lesionlens.viewer.docks.explanation.bars import Bars

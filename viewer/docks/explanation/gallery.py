@@ -7,7 +7,7 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QResizeEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QVBoxLayout, QWidget
 
-from lesionlens.engine.models.aggregation import logits_of, sigmoid
+from lesionlens.engine.models.classifier.aggregation import logits_of, sigmoid
 from lesionlens.viewer import theme
 from lesionlens.viewer.docks import look
 from lesionlens.viewer.docks.answer import Answer

@@ -19,7 +19,7 @@ _SMALL = 0.85
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class ClassColumn:
     """One class's rows, as they are laid out."""
 
     side: int
@@ -72,14 +72,14 @@ class ViewRows(QWidget):
     def subtitle(self, answer: Answer, side: int) -> str:
         raise NotImplementedError
 
-    def draw(self, painter: QPainter, answer: Answer, column: Column) -> None:
+    def draw(self, painter: QPainter, answer: Answer, column: ClassColumn) -> None:
         raise NotImplementedError
 
     def trailing_px(self) -> float:
         """The room to leave to the right of the plot."""
         return 4
 
-    def columns(self, answer: Answer) -> list[Column]:
+    def columns(self, answer: Answer) -> list[ClassColumn]:
         values, names = self.plotted(answer), answer.card.view_names
         width = (self.width() - _GAP_PX) / 2
         height = min(self.height() - self._head_px, len(names) * _TALLEST_ROW_PX)
@@ -94,7 +94,7 @@ class ViewRows(QWidget):
             px_per_unit = plot.width() / span
             zero_px = plot.center().x() - (lows[side] + highs[side]) / 2 * px_per_unit
             order = np.argsort(-np.abs(values[..., side]).mean(axis=0), kind="stable")
-            columns.append(Column(side, box, plot, order, zero_px, px_per_unit))
+            columns.append(ClassColumn(side, box, plot, order, zero_px, px_per_unit))
         return columns
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -125,7 +125,7 @@ class ViewRows(QWidget):
             self.pointed.emit(pointed)
             self.update()
 
-    def _draw_frame(self, painter: QPainter, answer: Answer, column: Column) -> None:
+    def _draw_frame(self, painter: QPainter, answer: Answer, column: ClassColumn) -> None:
         box, title_px = column.box, self._head_px - self._line_px - 3
         painter.setFont(self._title)
         title = QRectF(box.left(), 0, box.width(), title_px)

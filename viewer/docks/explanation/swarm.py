@@ -5,13 +5,13 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPixmap
 
 from lesionlens.engine.imaging.geometry import Floats
-from lesionlens.engine.models.card import Card
-from lesionlens.engine.models.shapley import view_shapley
+from lesionlens.engine.models.classifier.card import ClassifierCard
+from lesionlens.engine.models.classifier.shapley import view_shapley
 from lesionlens.viewer import theme
 from lesionlens.viewer.docks import look
 from lesionlens.viewer.docks.answer import Answer
 from lesionlens.viewer.docks.explanation.bars import shap_values
-from lesionlens.viewer.docks.explanation.rows import Column, ViewRows
+from lesionlens.viewer.docks.explanation.rows import ClassColumn, ViewRows
 
 _BIN_PX = 3
 
@@ -19,7 +19,7 @@ _BIN_PX = 3
 class Swarm(ViewRows):
     def __init__(self) -> None:
         super().__init__()
-        self._card: Card | None = None
+        self._card: ClassifierCard | None = None
         self._values: Floats = np.empty(0)
         self._dots: dict[int, tuple[object, QPixmap]] = {}
 
@@ -33,7 +33,7 @@ class Swarm(ViewRows):
         share = np.mean(cohort < shap_values(answer)[:, side].sum())
         return f"scores above {share:.0%} of {len(cohort)} lesions"
 
-    def draw(self, painter: QPainter, answer: Answer, column: Column) -> None:
+    def draw(self, painter: QPainter, answer: Answer, column: ClassColumn) -> None:
         painter.drawPixmap(0, 0, self._cohort_dots(answer.card, column))
         own = shap_values(answer)[:, column.side]
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -43,14 +43,14 @@ class Swarm(ViewRows):
             centre = QPointF(column.x(own[index]), column.row(place).center().y())
             painter.drawEllipse(centre, 3.4, 3.4)
 
-    def _cohort(self, card: Card) -> Floats:
+    def _cohort(self, card: ClassifierCard) -> Floats:
         """(lesions, views, 2)."""
         if card is not self._card:
             self._card, self._values = card, view_shapley(card, card.background.logits)[1]
             self._dots = {}
         return self._values
 
-    def _cohort_dots(self, card: Card, column: Column) -> QPixmap:
+    def _cohort_dots(self, card: ClassifierCard, column: ClassColumn) -> QPixmap:
         """Thousands of dots, which are drawn again only when the layout changes."""
         ratio = self.devicePixelRatioF()
         layout = (column.box, column.zero_px, column.px_per_unit, column.order.tolist(), ratio)

@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QImage, QPainter
 
-from lesionlens.engine.models.prediction import Extras
-from lesionlens.engine.models.recipe import PatchRecipe
+from lesionlens.engine.models.classifier.prediction import Extras
+from lesionlens.engine.models.classifier.recipe import PatchRecipe
 from lesionlens.viewer import theme
 from lesionlens.viewer.docks import look
 

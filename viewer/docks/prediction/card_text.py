@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QDialog, QLabel, QWidget
 
 from lesionlens.engine.models.catalog import Model
-from lesionlens.engine.models.wording import describe_card
+from lesionlens.engine.models.classifier.wording import describe_card
 from lesionlens.viewer import theme
 from lesionlens.viewer.docks.forms import scrolling_column
 

@@ -2,14 +2,14 @@
 
 from PySide6.QtWidgets import QComboBox, QFileDialog, QHBoxLayout, QSizePolicy, QWidget
 
-from lesionlens.engine.models.card import Card
 from lesionlens.engine.models.catalog import Model
-from lesionlens.engine.models.wording import format_auc
+from lesionlens.engine.models.classifier.card import ClassifierCard
+from lesionlens.engine.models.classifier.wording import format_auc
 from lesionlens.viewer.docks import look
 from lesionlens.viewer.docks.answer import Absence, Answer, Answers
 from lesionlens.viewer.docks.forms import ignore_wheel, scrolling_column
 from lesionlens.viewer.docks.prediction.card_text import CardText, show_card
-from lesionlens.viewer.docks.prediction.summary import Summary, small_label
+from lesionlens.viewer.docks.prediction.summary import ResultSummary, small_label
 from lesionlens.viewer.jobs import Jobs
 from lesionlens.viewer.pictures import offer_pictures
 from lesionlens.viewer.state import State
@@ -31,7 +31,7 @@ class PredictionDock(QWidget):
         self._about = look.link("About this model", self._show_card)
         self._message = plain_label()
         self._error = plain_label(tone="warning")
-        self._summary = Summary(self._answers.reveal)
+        self._summary = ResultSummary(self._answers.reveal)
         self._notes = plain_label()
         self._notes.setFont(look.font(0.9))
         self._context = small_label()
@@ -135,7 +135,7 @@ class PredictionDock(QWidget):
         return current.caption if isinstance(current, Answer) else ""
 
 
-def _context(card: Card) -> str:
+def _context(card: ClassifierCard) -> str:
     validation = card.validation
     optimistic = ", optimistic" if validation.optimistic else ""
     return (

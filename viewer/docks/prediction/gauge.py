@@ -4,7 +4,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
-from lesionlens.engine.models.prediction import Prediction
+from lesionlens.engine.models.classifier.prediction import Prediction
 from lesionlens.viewer import theme
 from lesionlens.viewer.docks import look
 

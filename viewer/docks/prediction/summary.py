@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QHBoxLayout, QLabel, QSizePolicy, QVBoxLayout, QWidget
 
-from lesionlens.engine.models.prediction import Prediction
+from lesionlens.engine.models.classifier.prediction import Prediction
 from lesionlens.viewer import theme
 from lesionlens.viewer.docks import look
 from lesionlens.viewer.docks.answer import Answer
@@ -16,7 +16,7 @@ from lesionlens.viewer.theme import plain_label, plain_tip
 _METHOD_STYLE = f"background: {theme.RAISED}; border-radius: 3px; padding: 2px;"
 
 
-class Summary(QWidget):
+class ResultSummary(QWidget):
     def __init__(self, reveal: Callable[[], object]) -> None:
         super().__init__()
         self._headline = plain_label()

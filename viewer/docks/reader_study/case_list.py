@@ -3,7 +3,7 @@
 from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
-from lesionlens.engine.reading.study import Case, ReaderStudy
+from lesionlens.engine.reader_study.study import Case, ReaderStudy
 from lesionlens.engine.words import counted
 from lesionlens.viewer.docks.forms import FlatList
 from lesionlens.viewer.state import State

@@ -5,14 +5,14 @@ from pathlib import Path
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.reading.study import ReaderStudy
-from lesionlens.engine.reading.study_file import COPY_SUFFIX, SUFFIX, load_study, save
+from lesionlens.engine.reader_study.study import ReaderStudy
+from lesionlens.engine.reader_study.study_file import COPY_SUFFIX, SUFFIX, load_study, save
+from lesionlens.viewer.controllers.sitting import Sitting
 from lesionlens.viewer.docks.forms import button, scrolling
 from lesionlens.viewer.docks.reader_study.page import Page, side_by_side
 from lesionlens.viewer.docks.reader_study.progress_page import ProgressPage
 from lesionlens.viewer.docks.reader_study.reader_page import ReaderPage
-from lesionlens.viewer.docks.reader_study.setup_page import SetupPage
-from lesionlens.viewer.flows.reading import Sitting
+from lesionlens.viewer.docks.reader_study.setup_page import StudySetupPage
 from lesionlens.viewer.jobs import Jobs
 from lesionlens.viewer.state import State
 from lesionlens.viewer.theme import plain_label
@@ -74,7 +74,7 @@ class ReaderStudyDock(Page):
         study = load_study(path)
         if study.lock:
             return ProgressPage(self.state, self._jobs, study, path)
-        return SetupPage(self.state, self._jobs, study, path)
+        return StudySetupPage(self.state, self._jobs, study, path)
 
     def _follow_blinding(self) -> None:
         self._files.setHidden(self.state.blinding is not None)

@@ -17,9 +17,9 @@ from PySide6.QtWidgets import (
 
 from lesionlens.engine.models.catalog import find_model, installed_models
 from lesionlens.engine.mrmc.figures_of_merit import FOMS
-from lesionlens.engine.reading.plan import DESIGN_NAMES, HitRule, LockedModel, Plan, Scale
-from lesionlens.engine.reading.setup import locked_model
-from lesionlens.engine.reading.study import ReaderStudy
+from lesionlens.engine.reader_study.plan import DESIGN_NAMES, HitRule, LockedModel, Scale, StudyPlan
+from lesionlens.engine.reader_study.setup import locked_model
+from lesionlens.engine.reader_study.study import ReaderStudy
 from lesionlens.viewer.docks.forms import (
     button,
     choice_box,
@@ -79,8 +79,8 @@ class PlanForm(Page):
         self._follow_design()
 
     @property
-    def plan(self) -> Plan:
-        return Plan(
+    def plan(self) -> StudyPlan:
+        return StudyPlan(
             title=self.title.text().strip(),
             task=self.task.text().strip(),
             design=self.design.currentData(),

@@ -10,13 +10,13 @@ from PySide6.QtWidgets import QFileDialog, QFormLayout, QInputDialog, QTreeWidge
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.outputs import Output, check_output
 from lesionlens.engine.progress import Progress
-from lesionlens.engine.reading import copies
-from lesionlens.engine.reading.accounting import account
-from lesionlens.engine.reading.results import read_results
-from lesionlens.engine.reading.setup import with_deviation
-from lesionlens.engine.reading.study import ReaderStudy
-from lesionlens.engine.reading.study_file import COPY_SUFFIX, load_copy, load_study, save
-from lesionlens.engine.reading.summary import plan_rows
+from lesionlens.engine.reader_study import copies
+from lesionlens.engine.reader_study.accounting import account
+from lesionlens.engine.reader_study.results import read_results
+from lesionlens.engine.reader_study.setup import with_deviation
+from lesionlens.engine.reader_study.study import ReaderStudy
+from lesionlens.engine.reader_study.study_file import COPY_SUFFIX, load_copy, load_study, save
+from lesionlens.engine.reader_study.summary import plan_rows
 from lesionlens.viewer.docks.forms import FlatList, button
 from lesionlens.viewer.docks.reader_study.case_list import CaseList
 from lesionlens.viewer.docks.reader_study.page import Page, side_by_side
@@ -132,7 +132,7 @@ class ProgressPage(Page):
 
 
 def _write_report(study_path: Path, target: Path, progress: Progress) -> str:
-    from lesionlens.engine.reading.report import write_report
+    from lesionlens.engine.reader_study.report import write_report
 
     write_report(read_results(study_path), target)
     return f"Wrote {target}."

@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence, QRegularExpressionValidator, QShortcut
 from PySide6.QtWidgets import QButtonGroup, QHBoxLayout, QLineEdit, QPushButton, QWidget
 
-from lesionlens.engine.reading.plan import Scale
+from lesionlens.engine.reader_study.plan import Scale
 from lesionlens.viewer.theme import ACCENT, BACKGROUND
 
 _MOST_BUTTONS = 10

@@ -8,12 +8,12 @@ from PySide6.QtCore import QEvent, QObject
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QListWidget, QVBoxLayout, QWidget
 
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.reading.schedule import steps, steps_left
-from lesionlens.engine.reading.sitting import require_washed_out
+from lesionlens.engine.reader_study.schedule import steps, steps_left
+from lesionlens.engine.reader_study.sitting import require_washed_out
+from lesionlens.viewer.controllers.sitting import DOCK_TITLE, Sitting
 from lesionlens.viewer.docks.forms import button
 from lesionlens.viewer.docks.reader_study.page import Page, side_by_side
 from lesionlens.viewer.docks.reader_study.rating_bar import RatingBar, anywhere
-from lesionlens.viewer.flows.reading import DOCK_TITLE, Sitting
 from lesionlens.viewer.state import State
 from lesionlens.viewer.theme import plain_label
 

@@ -10,10 +10,10 @@ from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging.study import Choices
 from lesionlens.engine.models.catalog import find_model
 from lesionlens.engine.progress import Progress
-from lesionlens.engine.reading import setup
-from lesionlens.engine.reading.study import Case, ReaderStudy
-from lesionlens.engine.reading.study_file import save
-from lesionlens.engine.reading.truth import TrueLesion
+from lesionlens.engine.reader_study import setup
+from lesionlens.engine.reader_study.study import Case, ReaderStudy
+from lesionlens.engine.reader_study.study_file import save
+from lesionlens.engine.reader_study.truth import TrueLesion
 from lesionlens.viewer.docks.forms import TABLE_PATTERNS, button
 from lesionlens.viewer.docks.reader_study.case_list import CaseList
 from lesionlens.viewer.docks.reader_study.page import Page, side_by_side
@@ -30,7 +30,7 @@ _TABLE_TIP = (
 )
 
 
-class SetupPage(Page):
+class StudySetupPage(Page):
     def __init__(self, state: State, jobs: Jobs, study: ReaderStudy, path: Path) -> None:
         super().__init__(state)
         self._jobs, self._path, self.study = jobs, path, study
@@ -132,6 +132,6 @@ class SetupPage(Page):
 
 
 def _read_cases(path: Path, progress: Progress) -> tuple[Case, ...]:
-    from lesionlens.engine.reading.case_table import read_cases
+    from lesionlens.engine.reader_study.case_table import read_cases
 
     return read_cases(path, progress)

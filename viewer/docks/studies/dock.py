@@ -11,7 +11,7 @@ from lesionlens.engine.imaging.exam import ROLE_NAMES
 from lesionlens.engine.imaging.study import PET_ROLES, Study, VolumeRef
 from lesionlens.viewer.docks.forms import Remark
 from lesionlens.viewer.docks.studies.painting import chip_box
-from lesionlens.viewer.docks.studies.rows import Row, is_same
+from lesionlens.viewer.docks.studies.rows import TreeRow, is_same
 from lesionlens.viewer.docks.studies.tree import StudyTree, row_of
 from lesionlens.viewer.jobs import Jobs
 from lesionlens.viewer.state import State
@@ -51,7 +51,7 @@ class StudiesDock(QWidget):
         else:
             item.setExpanded(not item.isExpanded())
 
-    def menu(self, row: Row) -> QMenu:
+    def menu(self, row: TreeRow) -> QMenu:
         """What can be done with a row. It deletes itself once it has been shown."""
         state, study = self._state, row.study
         menu = QMenu(self)

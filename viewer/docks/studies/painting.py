@@ -5,17 +5,17 @@ from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from lesionlens.viewer import theme
-from lesionlens.viewer.docks.studies.rows import Row
+from lesionlens.viewer.docks.studies.rows import TreeRow
 from lesionlens.viewer.docks.studies.thumbnails import Thumbnails
 
 ROW = Qt.ItemDataRole.UserRole
-"""Where an item keeps its `Row`."""
+"""Where an item keeps its `TreeRow`."""
 
 _PAD = 4
 _Index = QModelIndex | QPersistentModelIndex
 
 
-def chip_box(row: Row, box: QRect, metrics: QFontMetrics) -> QRect:
+def chip_box(row: TreeRow, box: QRect, metrics: QFontMetrics) -> QRect:
     """Where the chip lies in a row's box. A volume with no role has a small one, to give it one."""
     text = _chip_text(row)
     width = metrics.horizontalAdvance(text) + 2 * _PAD if text else 0
@@ -28,12 +28,12 @@ class RowPainter(QStyledItemDelegate):
         self._thumbnails = thumbnails
 
     def sizeHint(self, option: QStyleOptionViewItem, index: _Index) -> QSize:
-        row: Row = index.data(ROW)
+        row: TreeRow = index.data(ROW)
         lines = 2 if row.detail or row.warnings else 1
         return QSize(60, lines * option.fontMetrics.height() + _PAD)
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
-        row: Row = index.data(ROW)
+        row: TreeRow = index.data(ROW)
         box, line = QRect(option.rect), option.fontMetrics.height()
         painter.save()
         if option.state & QStyle.StateFlag.State_Selected:
@@ -68,7 +68,7 @@ class RowPainter(QStyledItemDelegate):
         painter.restore()
 
 
-def _chip_text(row: Row) -> str:
+def _chip_text(row: TreeRow) -> str:
     return row.chip or ("⋯" if row.study else "")
 
 

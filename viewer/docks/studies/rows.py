@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from lesionlens.engine.imaging.roles import warnings_of
+from lesionlens.engine.imaging.roles.assignment import warnings_of
 from lesionlens.engine.imaging.study import Series, Skipped, Stack, Study, VolumeRef
 from lesionlens.engine.redaction import redacted
 from lesionlens.engine.words import counted
@@ -20,7 +20,7 @@ _CHIPS = {
 
 
 @dataclass(frozen=True, eq=False)
-class Row:
+class TreeRow:
     title: str
     detail: str = ""
     """A second line."""
@@ -33,7 +33,7 @@ class Row:
     """The volume that a drag of the row carries."""
     has_picture: bool = False
     mask: Path | None = None
-    children: tuple["Row", ...] = ()
+    children: tuple["TreeRow", ...] = ()
 
     @property
     def tip(self) -> str:
@@ -41,21 +41,21 @@ class Row:
         return "\n".join(filter(None, lines))
 
 
-def patient_row(study: Study, number: int, state: State) -> Row:
+def patient_row(study: Study, number: int, state: State) -> TreeRow:
     """`number` counts the patients listed, and stands in for a name that may not be shown."""
     if state.identity_hidden and not study.phantom:
-        return Row("This case" if state.blinding else f"Patient {number}", strong=True)
+        return TreeRow("This case" if state.blinding else f"Patient {number}", strong=True)
     names = dict.fromkeys(filter(None, (study.patient.name, study.patient.id)))
-    return Row(" · ".join(names) or "Unnamed patient", strong=True)
+    return TreeRow(" · ".join(names) or "Unnamed patient", strong=True)
 
 
-def study_row(study: Study, state: State) -> Row:
+def study_row(study: Study, state: State) -> TreeRow:
     is_open = is_same(study, state.study)
     is_prior = state.prior is not None and is_same(study, state.prior.study)
     is_dicom = any(series.is_dicom for series in study.series)
     hidden = state.blinding or (state.identity_hidden and not is_dicom)
     words = ("" if state.identity_hidden else study.date, "" if hidden else study.description)
-    return Row(
+    return TreeRow(
         " · ".join(filter(None, words)) or "Study",
         chip="open" if is_open else "prior" if is_prior else "",
         warnings=_discreet(study.warnings, study, state),
@@ -63,30 +63,30 @@ def study_row(study: Study, state: State) -> Row:
     )
 
 
-def content_rows(study: Study, state: State) -> Iterator[Row]:
+def content_rows(study: Study, state: State) -> Iterator[TreeRow]:
     """A study's series, then its files of outlines."""
     for series in study.series:
         yield _series_row(study, series, state)
     for mask in () if state.blinding else study.masks:
         name = "" if state.identity_hidden else mask.description or mask.path.name
-        yield Row(name or "Outlines", chip=mask.format, study=study, mask=mask.path)
+        yield TreeRow(name or "Outlines", chip=mask.format, study=study, mask=mask.path)
 
 
-def skipped_row(skipped: Iterable[Skipped], state: State) -> Row:
+def skipped_row(skipped: Iterable[Skipped], state: State) -> TreeRow:
     by_reason = defaultdict(list)
     for each in skipped:
         by_reason[each.reason].append(each.path)
     title = f"{counted(sum(map(len, by_reason.values())), 'file')} skipped"
     # Files and folders are often named after the patient, and a reason can name another file.
     if state.identity_hidden:
-        return Row(title, children=(Row("Hidden with the patient's identity"),))
+        return TreeRow(title, children=(TreeRow("Hidden with the patient's identity"),))
     reasons = (
-        Row(counted(len(paths), "file"), warnings=(reason,), children=_file_rows(paths))
+        TreeRow(counted(len(paths), "file"), warnings=(reason,), children=_file_rows(paths))
         if len(paths) > 1
-        else Row(paths[0].name, str(paths[0].parent), warnings=(reason,))
+        else TreeRow(paths[0].name, str(paths[0].parent), warnings=(reason,))
         for reason, paths in list(by_reason.items())[:_MOST_FILES]
     )
-    return Row(title, children=tuple(reasons))
+    return TreeRow(title, children=tuple(reasons))
 
 
 def series_title(study: Study, series: Series, *, hidden: bool) -> str:
@@ -101,7 +101,7 @@ def is_same(study: Study, other: Study | None) -> bool:
     return other is not None and study.long_key == other.long_key
 
 
-def _series_row(study: Study, series: Series, state: State) -> Row:
+def _series_row(study: Study, series: Series, state: State) -> TreeRow:
     stacks = series.stacks
     with_role = [stack for stack in stacks if study.role_of(stack.ref)]
     acquired = [stack for stack in stacks if not stack.computed_from] or stacks
@@ -111,7 +111,7 @@ def _series_row(study: Study, series: Series, state: State) -> Row:
         parts.insert(0, "b" + "/".join(f"{b:g}" for b in series.b_values))
     elif len(stacks) > 1:
         parts.insert(0, f"{len(stacks)} volumes")
-    return Row(
+    return TreeRow(
         series_title(study, series, hidden=state.identity_hidden),
         " · ".join(parts),
         " ".join(filter(None, (_chip(study, stack) for stack in with_role))),
@@ -135,16 +135,16 @@ def _discreet(texts: tuple[str, ...], study: Study, state: State) -> tuple[str, 
     return tuple(redacted(text, study) for text in texts) if state.identity_hidden else texts
 
 
-def _volume_row(study: Study, stack: Stack) -> Row:
+def _volume_row(study: Study, stack: Stack) -> TreeRow:
     label = stack.label or f"Volume {stack.ref.number}"
-    return Row(label, chip=_chip(study, stack), study=study, ref=stack.ref)
+    return TreeRow(label, chip=_chip(study, stack), study=study, ref=stack.ref)
 
 
 def _chip(study: Study, stack: Stack) -> str:
     return _CHIPS.get(study.role_of(stack.ref) or "", "")
 
 
-def _file_rows(paths: list[Path]) -> tuple[Row, ...]:
-    rows = tuple(Row(path.name, str(path.parent)) for path in paths[:_MOST_FILES])
+def _file_rows(paths: list[Path]) -> tuple[TreeRow, ...]:
+    rows = tuple(TreeRow(path.name, str(path.parent)) for path in paths[:_MOST_FILES])
     more = len(paths) - len(rows)
-    return (*rows, Row(f"and {more:,} more")) if more else rows
+    return (*rows, TreeRow(f"and {more:,} more")) if more else rows

@@ -6,9 +6,9 @@ from functools import partial
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QImage, QPainter
 
-from lesionlens.engine.imaging.levels import presets_for
 from lesionlens.engine.imaging.study import Study, VolumeRef
 from lesionlens.engine.imaging.volume import Volume
+from lesionlens.engine.imaging.windowing import presets_for
 from lesionlens.engine.progress import Progress
 from lesionlens.viewer.jobs import Job, Jobs
 from lesionlens.viewer.panes.picture import Coat, Picture, placement

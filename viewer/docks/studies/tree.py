@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFrame, QTreeWidget, QTreeWidgetItem
 from lesionlens.engine.imaging.study import Study
 from lesionlens.viewer.docks.studies import rows
 from lesionlens.viewer.docks.studies.painting import ROW, RowPainter
-from lesionlens.viewer.docks.studies.rows import Row
+from lesionlens.viewer.docks.studies.rows import TreeRow
 from lesionlens.viewer.docks.studies.thumbnails import Thumbnails
 from lesionlens.viewer.jobs import Jobs
 from lesionlens.viewer.state import SERIES_MIME_TYPE, State
@@ -20,8 +20,8 @@ _MOST_UNFOLDED = 8
 """With more patients than this, only the open study's is unfolded."""
 
 
-def row_of(item: QTreeWidgetItem) -> Row:
-    row: Row = item.data(0, ROW)
+def row_of(item: QTreeWidgetItem) -> TreeRow:
+    row: TreeRow = item.data(0, ROW)
     return row
 
 
@@ -140,7 +140,7 @@ def _patient_key(study: Study) -> tuple[str, str]:
     return study.patient.id, study.patient.name
 
 
-def _new_item(row: Row, *, folds: bool = False) -> QTreeWidgetItem:
+def _new_item(row: TreeRow, *, folds: bool = False) -> QTreeWidgetItem:
     item = QTreeWidgetItem()
     _set_row(item, row)
     if not row.ref:
@@ -150,13 +150,13 @@ def _new_item(row: Row, *, folds: bool = False) -> QTreeWidgetItem:
     return item
 
 
-def _set_row(item: QTreeWidgetItem, row: Row) -> None:
+def _set_row(item: QTreeWidgetItem, row: TreeRow) -> None:
     item.setData(0, ROW, row)
     item.setText(0, row.title)
     item.setToolTip(0, plain_tip(row.tip))
 
 
-def _set_children(item: QTreeWidgetItem, new: Iterable[Row]) -> None:
+def _set_children(item: QTreeWidgetItem, new: Iterable[TreeRow]) -> None:
     for number, row in zip(range(item.childCount()), new, strict=False):
         if child := item.child(number):
             _set_row(child, row)

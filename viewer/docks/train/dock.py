@@ -4,9 +4,9 @@ from PySide6.QtWidgets import QWidget
 
 from lesionlens.viewer.docks.forms import scrolling_column
 from lesionlens.viewer.docks.train.model_actions import ModelActions
-from lesionlens.viewer.docks.train.request import Request, recall
+from lesionlens.viewer.docks.train.request import TrainRequest, recall
 from lesionlens.viewer.docks.train.run_page import RunPage
-from lesionlens.viewer.docks.train.setup_page import SetupPage
+from lesionlens.viewer.docks.train.setup_page import TrainSetupPage
 from lesionlens.viewer.jobs import Jobs
 from lesionlens.viewer.state import State
 from lesionlens.viewer.theme import plain_label
@@ -20,7 +20,7 @@ class TrainDock(QWidget):
         self._state = state
         self._preset_was_chosen = False
         self.models = ModelActions(state, jobs)
-        self.setup = SetupPage(state, jobs)
+        self.setup = TrainSetupPage(state, jobs)
         self.run = RunPage(state, jobs, self.models)
         self._blinded = plain_label("Hidden during a sitting.", tone="muted")
         self._page: QWidget = self.setup
@@ -45,7 +45,7 @@ class TrainDock(QWidget):
         self.setup.child.shut_down()
         self.run.child.shut_down()
 
-    def _start(self, request: Request) -> None:
+    def _start(self, request: TrainRequest) -> None:
         self.models.outcome.say()
         self.run.start(request)
         self._page = self.run

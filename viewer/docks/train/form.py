@@ -14,9 +14,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from lesionlens.engine.models.recipe import RECIPES
+from lesionlens.engine.cohorts.presets import PRESETS, Preset
+from lesionlens.engine.models.classifier.recipe import RECIPES
 from lesionlens.engine.progress import Progress
-from lesionlens.engine.training.presets import PRESETS, Preset
 from lesionlens.engine.training.settings import Settings
 from lesionlens.viewer.docks.forms import (
     TABLE_PATTERNS,
@@ -25,7 +25,7 @@ from lesionlens.viewer.docks.forms import (
     tight_form,
 )
 from lesionlens.viewer.docks.train import fields
-from lesionlens.viewer.docks.train.request import Request
+from lesionlens.viewer.docks.train.request import TrainRequest
 from lesionlens.viewer.jobs import Job, Jobs
 from lesionlens.viewer.theme import plain_tip
 
@@ -80,13 +80,13 @@ class Form(QWidget):
         self._show()
 
     @property
-    def request(self) -> Request | None:
+    def request(self) -> TrainRequest | None:
         """None until the cohort is fully described."""
         options = {name: fields.value_of(field) for name, field in self.fields.items()}
         if self._cohort is None or (self._sheet and not self._has_columns):
             return None
         options |= {"labels": self._sheet, "start": "imagenet" * self.imagenet.isChecked()}
-        return Request(
+        return TrainRequest(
             name=self.name.text().strip() or self.name.placeholderText(),
             cohort=self._cohort,
             options={name: value for name, value in options.items() if value},
@@ -110,7 +110,7 @@ class Form(QWidget):
         self._use(str(folder.absolute()), str(sheet.absolute()))
         self._read_headers(None)
 
-    def fill(self, request: Request) -> None:
+    def fill(self, request: TrainRequest) -> None:
         self._use(request.cohort, request.options.get("labels", ""))
         options = {"preset": "custom", **request.options}
         for name, field in self.fields.items():
@@ -222,7 +222,7 @@ class Form(QWidget):
 
 def _headers(path: Path, preset: Preset, progress: Progress) -> tuple[list[str], tuple[str, str]]:
     """All of a sheet's, and those that seem to be the id's and the label's."""
-    from lesionlens.engine.cohorts.joining import likely_columns
+    from lesionlens.engine.cohorts.label_sheet import likely_columns
     from lesionlens.engine.tables import read_table
 
     table = read_table(path)

@@ -17,7 +17,7 @@ _NAME = re.compile(r"[^\W_]([\w .+-]{0,58}\w)?")
 _KEY = "training/last_run"
 
 
-class Request(Record):
+class TrainRequest(Record):
     name: str
     cohort: str = ""
     """A table or a folder of patients. Empty: the lesions labelled in the viewer."""
@@ -52,7 +52,7 @@ class LastRun(Record):
     """A run that was stopped, or whose model has not been installed yet."""
 
     version: Literal[1] = 1
-    request: Request
+    request: TrainRequest
     outcome: Finished | None = None
 
 

@@ -20,7 +20,7 @@ from lesionlens.viewer.docks.train.child import Child
 from lesionlens.viewer.docks.train.losses import Losses
 from lesionlens.viewer.docks.train.model_actions import ModelActions
 from lesionlens.viewer.docks.train.remarks import HIDDEN, StageBar
-from lesionlens.viewer.docks.train.request import LastRun, Request, remember
+from lesionlens.viewer.docks.train.request import LastRun, TrainRequest, remember
 from lesionlens.viewer.jobs import Job, Jobs
 from lesionlens.viewer.state import State
 from lesionlens.viewer.theme import plain_label
@@ -36,7 +36,7 @@ class RunPage(QWidget):
     def __init__(self, state: State, jobs: Jobs, actions: ModelActions) -> None:
         super().__init__()
         self._state, self._jobs, self._actions = state, jobs, actions
-        self.run = LastRun(request=Request(name="model", options={}))
+        self.run = LastRun(request=TrainRequest(name="model", options={}))
         self._refusal = ""
         self._notices: list[str] = []
         self._began: tuple[float, int] | None = None
@@ -70,7 +70,7 @@ class RunPage(QWidget):
         state.hide_identity_changed.connect(self._show)
         state.blinding_changed.connect(self._show)
 
-    def start(self, request: Request) -> None:
+    def start(self, request: TrainRequest) -> None:
         """The same request resumes a run that was stopped."""
         self._refusal, self._notices, self._began = "", [], None
         self.losses.clear()
@@ -100,7 +100,7 @@ class RunPage(QWidget):
 
     def _hear(self, message: messages.Message) -> None:
         match message:
-            case messages.Step(stage, done, total):
+            case messages.StepMessage(stage, done, total):
                 self.stage.say(stage, done, total)
             case Epoch():
                 self.losses.add(message)

@@ -9,7 +9,7 @@ from lesionlens.viewer.docks.forms import Remark, button, row
 from lesionlens.viewer.docks.train.child import Child
 from lesionlens.viewer.docks.train.form import Form
 from lesionlens.viewer.docks.train.remarks import HIDDEN, StageBar
-from lesionlens.viewer.docks.train.request import Request
+from lesionlens.viewer.docks.train.request import TrainRequest
 from lesionlens.viewer.jobs import Jobs
 from lesionlens.viewer.state import State
 
@@ -19,8 +19,8 @@ _BEGINNING = "Choose a cohort. It is checked, and the time estimated, before you
 _NO_COLUMNS = "Choose the sheet's columns of patient ids and of labels."
 
 
-class SetupPage(QWidget):
-    start_requested = Signal(Request)
+class TrainSetupPage(QWidget):
+    start_requested = Signal(TrainRequest)
 
     def __init__(self, state: State, jobs: Jobs) -> None:
         super().__init__()
@@ -94,7 +94,7 @@ class SetupPage(QWidget):
 
     def _hear(self, message: messages.Message) -> None:
         match message:
-            case messages.Step(stage, done, total):
+            case messages.StepMessage(stage, done, total):
                 self.stage.say(stage, done, total)
                 return
             case messages.Checked():

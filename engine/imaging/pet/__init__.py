@@ -1,0 +1,1 @@
+"""PET's headers, and the SUV that follows from them."""

@@ -1,0 +1,1 @@
+"""The part that a volume plays in an exam."""

@@ -1,0 +1,1 @@
+"""Classifiers: their patches, views, aggregation, explanations and limits of trust."""

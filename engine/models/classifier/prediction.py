@@ -1,0 +1,188 @@
+"""What a model said about one lesion, and the words that must go wherever its number goes."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Literal, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import ConfigDict, Field
+
+from lesionlens.engine.imaging.geometry import Point
+from lesionlens.engine.imaging.volume import Volume
+from lesionlens.engine.models.classifier.card import RESEARCH_ONLY
+from lesionlens.engine.models.classifier.usage import usual_caution
+from lesionlens.engine.models.classifier.wording import format_auc
+from lesionlens.engine.models.record import Record
+
+Patches: TypeAlias = NDArray[np.float32]
+"""(..., channels, size, size), from 0 to 1."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Checks:
+    """The slower figures that complete a prediction. They are described there."""
+
+    channels: Mapping[str, float]
+    channel_base: float
+    click_range: tuple[float, float]
+    clicks_tried: int
+    doubts: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Extras(Checks):
+    """The checks, and the pictures that explain a prediction on screen."""
+
+    view_patches: Patches
+    """(views, channels, size, size): the patch as each view sees it."""
+    heat: Patches
+    """(channels, size, size): by how much each place raised the positive class's log-odds."""
+    heat_maps: Mapping[str, Volume]
+    """By role: `heat` without its sign, as one slice in patient space; the strongest is 1."""
+
+
+class Standing(Record):
+    """The figures of the card that a result is read against, kept with it."""
+
+    predicts: str
+    threshold: float
+    base_rate: float
+    sensitivity: float
+    specificity: float
+    auc: float
+    ci: tuple[float, float]
+    optimistic: bool
+    caution: str = ""
+    """Empty in a result that was saved before cards had one."""
+
+
+class Prediction(Record):
+    """`model_dump_json` and `model_validate_json` store it. Mappings are by class."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    format_version: Literal[1] = 1
+    model: str
+    model_hash: str
+    point_mm: Point
+    classes: tuple[str, str]
+    """The positive one is last."""
+    probability: dict[str, float]
+    scores: dict[str, float]
+    base: dict[str, float]
+    shap: dict[str, tuple[float, ...]]
+    """For each view. A class's `base` and these sum to its score."""
+    views: tuple[str, ...]
+    view_log_odds: tuple[float, ...]
+    """The network's own output for each view, for the positive class."""
+    methods: dict[str, float]
+    """The positive class's calibrated probability by each method: "Plain TTA", "ClassTTA"."""
+    view_range: tuple[float, float]
+    """The lowest and highest probability that a mild view would give alone."""
+    novelty: float
+    """The distance from the training data as a share of its limit: above 1 is unreliable."""
+    channels: dict[str, float] = Field(default_factory=dict)
+    """Each role's Shapley value for the positive score. Empty until the checks are in."""
+    channel_base: float | None = None
+    """The positive score of the mean training patch. With `channels` it sums to the score."""
+    click_range: tuple[float, float] | None = None
+    """The lowest and highest probability over clicks 2 mm away. None until the checks are in."""
+    clicks_tried: int = 0
+    """How many: none where no click shapes the patch, as with an imported or drawn outline."""
+    doubts: tuple[str, ...] = ()
+    """Why it is unreliable, each as a sentence."""
+    notes: tuple[str, ...] = ()
+    """What else the reader should know."""
+    standing: Standing
+    device: str = ""
+
+    @property
+    def positive_probability(self) -> float:
+        return self.probability[self.classes[1]]
+
+    @property
+    def reasons(self) -> tuple[str, ...]:
+        """Why there is no verdict; empty if there is one."""
+        if self.standing.ci[0] > 0.5:
+            return self.doubts
+        return (f"This model is no better than chance: {self.accuracy}.", *self.doubts)
+
+    @property
+    def reliable(self) -> bool:
+        return not self.reasons
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return (*self.reasons, *self.notes)
+
+    @property
+    def verdict(self) -> str | None:
+        """The class at the model's threshold, or None if it is withheld."""
+        if not self.reliable:
+            return None
+        return self.classes[self.positive_probability >= self.standing.threshold]
+
+    @property
+    def accuracy(self) -> str:
+        return format_auc(self.standing.auc, self.standing.ci)
+
+    @property
+    def movement(self) -> str:
+        """How far the probability moves over the views and, once that is known, over clicks."""
+        over_clicks = self.click_range if self.clicks_tried else None
+        ranges = {"Mild views alone": self.view_range, "clicks 2 mm away": over_clicks}
+        return " · ".join(
+            f"{where} {ends[0]:.2f}–{ends[1]:.2f}" for where, ends in ranges.items() if ends
+        )
+
+    @property
+    def headline(self) -> str:
+        """One line. It holds no number if the verdict is withheld."""
+        if not self.reliable:
+            return f"No verdict. {' '.join(self.reasons)}"
+        side = "at or above" if self.verdict == self.classes[1] else "below"
+        return (
+            f"{self.verdict}: the probability of “{self.classes[1]}” is "
+            f"{self.positive_probability:.2f}, {side} the threshold of "
+            f"{self.standing.threshold:.2f}."
+        )
+
+    @property
+    def context(self) -> tuple[str, ...]:
+        """The sentences to print with every result."""
+        standing = self.standing
+        caveat = "; optimistic, as it also chose the settings" if standing.optimistic else ""
+        return (
+            f"In training, {standing.base_rate:.0%} of lesions were “{self.classes[1]}”.",
+            f"At its threshold of {standing.threshold:.2f}, sensitivity is "
+            f"{standing.sensitivity:.0%} and specificity {standing.specificity:.0%}.",
+            f"Validation {self.accuracy}{caveat}.",
+            standing.caution or usual_caution(self.classes),
+            RESEARCH_ONLY,
+        )
+
+    def with_notes(self, notes: Iterable[str]) -> Self:
+        return self.model_copy(update={"notes": tuple(dict.fromkeys((*self.notes, *notes)))})
+
+    def completed(self, checks: Checks) -> Self:
+        """With what the slower checks found, which can take the verdict away."""
+        return self.model_copy(
+            update={
+                "channels": dict(checks.channels),
+                "channel_base": checks.channel_base,
+                "click_range": checks.click_range,
+                "clicks_tried": checks.clicks_tried,
+                "doubts": tuple(dict.fromkeys(self.doubts + checks.doubts)),
+            }
+        )
+
+    def as_json(self) -> dict[str, object]:
+        """The stored fields and what follows from them, as the command line prints it."""
+        return {
+            "reliable": self.reliable,
+            "verdict": self.verdict,
+            "warnings": self.warnings,
+            "context": self.context,
+            **self.model_dump(mode="json", exclude={"doubts", "notes", "format_version"}),
+        }

@@ -1,0 +1,1 @@
+"""What runs a network. A runtime takes arrays and gives arrays."""

@@ -1,0 +1,106 @@
+"""Cases and their truth from a CSV or xlsx table with a row for each lesion or mask."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+
+from lesionlens.engine.cohorts.table import PATIENT_HEADERS, PLACE_ALIASES
+from lesionlens.engine.errors import InputError, LimitError
+from lesionlens.engine.imaging.exam import Exam
+from lesionlens.engine.imaging.geometry import as_point
+from lesionlens.engine.imaging.loading import load_exam
+from lesionlens.engine.imaging.registration import align
+from lesionlens.engine.imaging.scanning import scan
+from lesionlens.engine.imaging.selection import pick_study
+from lesionlens.engine.imaging.study import Study
+from lesionlens.engine.lesions.from_masks import read_lesions
+from lesionlens.engine.progress import Progress, silent
+from lesionlens.engine.reader_study.setup import MAX_CASES, new_case
+from lesionlens.engine.reader_study.study import Case
+from lesionlens.engine.reader_study.truth import TrueLesion
+from lesionlens.engine.tables import Table, as_path, find_header, read_table
+
+_BALL = ("x", "y", "z", "radius")
+_ALIASES = {**PLACE_ALIASES, "radius": ("radius mm",), "practice": ()}
+_YES, _NO = ("yes", "y", "true", "1", "x", "practice"), ("no", "n", "false", "0", "")
+
+
+def read_cases(path: Path, progress: Progress = silent) -> tuple[Case, ...]:
+    """Open every case and check its truth. A row with no position and no mask is not diseased."""
+    table = read_table(path, _ALIASES, required=["study"])
+    patient = find_header(table.columns, PATIENT_HEADERS)
+    if patient is None or not ("mask" in table.columns or table.columns.keys() >= set(_BALL)):
+        raise InputError(
+            f"{table.source} needs the columns “patient” and “study”, and for the truth either "
+            "“mask”, or “x”, “y”, “z” and “radius”."
+        )
+    if not len(table):
+        raise InputError(f"{table.source} has a header but no rows.")
+    cells = {name: column.texts for name, column in table.columns.items()}
+    by_case: dict[str, dict[int, dict[str, str]]] = {}
+    for index, name in enumerate(cells[patient]):
+        if not name or not cells["study"][index]:
+            raise InputError(f"{table.where(index)} needs both a patient and a study.")
+        by_case.setdefault(name, {})[index] = {key: texts[index] for key, texts in cells.items()}
+    if len(by_case) > MAX_CASES:
+        raise LimitError(f"{table.source} has {len(by_case):,} cases; the limit is {MAX_CASES:,}.")
+    cases = []
+    for done, (name, rows) in enumerate(by_case.items()):
+        progress("Checking the cases", done, len(by_case))
+        cases.append(_case(name, rows, table, path.parent))
+    return tuple(cases)
+
+
+def _case(name: str, rows: Mapping[int, Mapping[str, str]], table: Table, folder: Path) -> Case:
+    at, first = next(iter(rows.items()))
+    try:
+        found_there = scan(as_path(first["study"], folder))
+        images = pick_study(found_there, first.get("study_uid") or None, patient_id=name)
+        exam = load_exam(images)
+        practice = _is_practice(first)
+        lesions: list[TrueLesion] = []
+        for index, row in rows.items():
+            at = index
+            if any(row.get(key) not in (first.get(key), "") for key in ("study", "study_uid")):
+                raise InputError(f"Case {name} has other images in a row above.")
+            if row.get("practice") and _is_practice(row) != practice:
+                raise InputError(f"Case {name} is for practice in one row and not in another.")
+            if row.get("mask"):
+                found = _outlined(as_path(row["mask"], folder), images, exam)
+            else:
+                found = _ball(row, exam, table)
+            truth = (table.columns.get(key) for key in ("mask", *_BALL))
+            if not found and any(column and column.failed[index] for column in truth):
+                raise InputError("Its truth is #N/A. For a case without disease, leave it empty.")
+            if len(rows) > 1 and not found:
+                raise InputError(f"This row has no lesion, but case {name} has other rows too.")
+            if any(lesion in lesions for lesion in found):
+                raise InputError(f"Case {name} already has this lesion.")
+            lesions += found
+    except InputError as error:
+        raise InputError(f"{table.where(at)}: {error}") from error
+    return new_case(images, exam, lesions, name=name, practice=practice)
+
+
+def _outlined(path: Path, images: Study, exam: Exam) -> list[TrueLesion]:
+    regions = read_lesions(align(exam), path, study=images)
+    for doubt in (doubt for region in regions for doubt in region.warnings):
+        raise InputError(f"{doubt} Check it on the images, and add the case as the open study.")
+    return [TrueLesion.outlined(each.mask) for each in regions if each.mask and each.is_kept]
+
+
+def _ball(row: Mapping[str, str], exam: Exam, table: Table) -> list[TrueLesion]:
+    *position, radius_mm = ball = table.millimetres(row.get(name, "") for name in _BALL)
+    if all(map(math.isnan, ball)):
+        return []
+    if not all(map(math.isfinite, ball)) or radius_mm <= 0:
+        raise InputError("A point needs x, y, z and a radius above 0, all in millimetres.")
+    exam.require_inside(as_point(position))
+    return [TrueLesion(centre_mm=as_point(position), radius_mm=radius_mm)]
+
+
+def _is_practice(row: Mapping[str, str]) -> bool:
+    text = row.get("practice", "")
+    if text.casefold() not in (*_YES, *_NO):
+        raise InputError(f"Under “practice”, write yes, no or nothing, not “{text}”.")
+    return text.casefold() in _YES

@@ -1,0 +1,149 @@
+"""A study's report: one HTML file with the locked plan, the flow, deviations and results."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from html import escape
+from pathlib import Path
+from statistics import median
+
+from lesionlens.engine.errors import InputError
+from lesionlens.engine.markup import paragraph, table
+from lesionlens.engine.models.classifier.card import RESEARCH_ONLY
+from lesionlens.engine.mrmc import wording
+from lesionlens.engine.mrmc.accuracy import sensitivity, specificity
+from lesionlens.engine.mrmc.analysis import Analysis, analyse
+from lesionlens.engine.mrmc.curves import kind_for
+from lesionlens.engine.mrmc.figure import figure_svg
+from lesionlens.engine.mrmc.inference import infer
+from lesionlens.engine.outputs import Output
+from lesionlens.engine.reader_study.model_accuracy import model_accuracy
+from lesionlens.engine.reader_study.results import Results
+from lesionlens.engine.reader_study.schedule import is_aided_first
+from lesionlens.engine.reader_study.summary import plan_rows, planned_sentences
+from lesionlens.engine.statistics.metrics import Interval
+from lesionlens.engine.writing import replacing
+
+_STYLE = """
+body { font: 15px/1.5 sans-serif; max-width: 56em; margin: 2em auto; padding: 0 1em }
+table { border-collapse: collapse; margin: 1em 0 }
+th, td { border-bottom: 1px solid #ccc; padding: 3px 12px 3px 0; text-align: left }
+svg { max-width: 100%; height: auto }
+"""
+
+
+def write_report(results: Results, path: Path) -> None:
+    study = results.study
+    title = escape(study.plan.title or "Reader study")
+    parts = [
+        f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title>',
+        f'<meta name="generator" content="{Output.STUDY_REPORT.signature}">',
+        f"<style>{_STYLE}</style><h1>{title}</h1>",
+        paragraph(RESEARCH_ONLY),
+        "<h2>Locked plan</h2>",
+        table(["Item", "As locked"], plan_rows(study)),
+        "<h2>Flow of cases and readers</h2>",
+        *_flow(results),
+        "<h2>Deviations</h2>",
+        *map(paragraph, results.ratings.notes or ["None."]),
+        "<h2>Readers' performance</h2>",
+        *_performance(results, analyse(results.ratings, study.plan.fom)),
+        "<h2>Reading time</h2>",
+        *_times(results),
+        *_model(results),
+        "</html>",
+    ]
+    with replacing(path) as draft:
+        draft.write_text("\n".join(parts), encoding="utf-8")
+
+
+def _flow(results: Results) -> Iterator[str]:
+    study, accounting = results.study, results.accounting
+    groups = {
+        "Chosen": study.cases,
+        "Set aside for practice": [case for case in study.cases if case.practice],
+        "Left out as unreadable": [c for c in study.scored_cases if c not in accounting.cases],
+        "Analysed": accounting.cases,
+    }
+    yield table(
+        ["Cases", "All", "Diseased", "Lesions"],
+        (
+            (
+                name,
+                len(cases),
+                sum(bool(c.lesions) for c in cases),
+                sum(len(c.lesions) for c in cases),
+            )
+            for name, cases in groups.items()
+        ),
+    )
+    yield table(
+        ["Reader", "First arm", "Readings finished", "Analysed"],
+        (
+            (
+                at.reader,
+                "aided" if is_aided_first(study, at.reader) else "unaided",
+                f"{at.done} of {at.total}",
+                "yes" if at.reader in accounting.readers else "no",
+            )
+            for at in accounting.standings
+        ),
+    )
+
+
+def _performance(results: Results, analysis: Analysis) -> Iterator[str]:
+    ratings, threshold = results.ratings, results.study.plan.positive_from
+    yield from map(paragraph, planned_sentences(results.study.plan, analysis))
+    header, *rows = wording.fom_table(analysis)
+    yield table(header, rows)
+    yield figure_svg(analysis, kind_for(analysis.fom))
+    if primary := analysis.primary:
+        for measure in (sensitivity, specificity):
+            with suppress(InputError):  # a study may have no cases of one kind
+                inference = infer(measure(ratings, threshold), primary.effects)
+                yield paragraph(wording.accuracy(measure.__name__, threshold, inference))
+
+
+def _times(results: Results) -> Iterator[str]:
+    plan = results.study.plan
+    seconds: dict[tuple[str, str], list[float]] = {}
+    for reader, _, reading in results.readings:
+        seconds.setdefault((reader, reading.arm), []).append(reading.seconds)
+    yield table(
+        ["Median seconds a case", *plan.arms],
+        (
+            (reader, *(f"{median(seconds[reader, arm]):.0f}" for arm in plan.arms))
+            for reader in results.ratings.readers
+        ),
+    )
+    if plan.design == "sequential":
+        yield paragraph("The aided time is what was added after the unaided marks were locked.")
+
+
+def _model(results: Results) -> Iterator[str]:
+    accuracy = model_accuracy(results)
+    if accuracy is None:
+        return
+    yield "<h2>The model alone, on the marked candidates</h2>"
+    yield paragraph(
+        f"In the aided arm the model gave a verdict at {accuracy.on_lesions} places on lesions and "
+        f"{accuracy.elsewhere} elsewhere, and withheld {accuracy.withheld}. Readers chose these "
+        "places, and some were not kept as marks. The model never saw a lesion that nobody "
+        "clicked, so its figures cannot be compared or pooled with the readers'."
+    )
+    if accuracy.auc and accuracy.sensitivity and accuracy.specificity:
+        yield table(
+            ["Measure", "Model (95% CI, resampling cases)", "Calling every candidate a lesion"],
+            [
+                ("AUC", _interval(accuracy.auc), "0.500"),
+                ("Sensitivity at its threshold", _interval(accuracy.sensitivity), "1.000"),
+                ("Specificity at its threshold", _interval(accuracy.specificity), "0.000"),
+            ],
+        )
+    else:
+        yield paragraph("These are too few for a figure: each kind must occur in two cases.")
+
+
+def _interval(figure: Interval) -> str:
+    if figure.low == figure.high:
+        return f"{figure.value:.3f} (no interval: the data do not vary)"
+    return str(figure)

@@ -1,0 +1,74 @@
+"""What must hold before a reader is shown a case, and the case as they may see it."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from lesionlens.engine.errors import InputError, ModelError
+from lesionlens.engine.imaging.identity import Patient
+from lesionlens.engine.imaging.scanning import scan
+from lesionlens.engine.imaging.selection import pick_study
+from lesionlens.engine.imaging.study import Series, Study
+from lesionlens.engine.models.catalog import Model, find_model
+from lesionlens.engine.progress import Progress, silent
+from lesionlens.engine.reader_study.schedule import Step, washout_ends
+from lesionlens.engine.reader_study.study import CaseImages, ReaderCopy, now
+
+
+def require_washed_out(copy: ReaderCopy, step: Step) -> None:
+    ends = washout_ends(copy)
+    if step.sitting == 2 and ends and now() < ends:
+        raise InputError(
+            f"The second sitting opens on {ends.astimezone():%Y-%m-%d at %H:%M}, after a washout "
+            f"of {copy.plan.washout_days} days."
+        )
+
+
+def model_for(copy: ReaderCopy, copy_path: Path) -> Model:
+    """The locked model: where the organiser had it, beside the copy, or installed."""
+    locked = copy.plan.model
+    if locked is None:
+        raise ModelError("This study has an aided arm, but names no model.")
+    for place in (locked.folder, copy_path.parent / locked.name, locked.name):
+        with suppress(ModelError):
+            model = find_model(place)
+            if model.content_hash == locked.content_hash:
+                return model
+    raise ModelError(
+        f"The model {locked.name}, as it was when the study was locked (hash "
+        f"{locked.content_hash}), is not on this computer. Put its folder beside {copy_path.name}."
+    )
+
+
+def blinded_study(copy: ReaderCopy, case: CaseImages, progress: Progress = silent) -> Study:
+    """The case without its patient, date, description, file names and earlier annotations."""
+    try:
+        study = pick_study(scan(Path(copy.images, case.path), progress), case.study_uid)
+    except (InputError, OSError):
+        # The cause names a path, and a path often names the patient.
+        raise InputError(
+            "This case's images were not found. Stop and choose “Locate the images”, or say that "
+            "the case cannot be read."
+        ) from None
+    with_role = {ref.series_uid for ref in study.roles.values()}
+    series = tuple(
+        each if each.is_dicom else replace(each, description=_by_content(each))
+        for each in study.series
+        if each.uid in with_role or not _may_be_annotation(each)
+    )
+    return replace(
+        study, patient=Patient(), shares_uid=False, date="", description="", series=series, masks=()
+    )
+
+
+def _may_be_annotation(series: Series) -> bool:
+    """A saved screen, a CAD map and a truth.nii are all made later, and of no known content."""
+    return all(
+        stack.content == "other" and (stack.derived or not series.is_dicom)
+        for stack in series.stacks
+    )
+
+
+def _by_content(series: Series) -> str:
+    content = series.stacks[0].content
+    return "Image" if content == "other" else content.upper()

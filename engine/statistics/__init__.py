@@ -1,0 +1,1 @@
+"""The figures of accuracy that training and reader studies share."""

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+import torch
+from scipy import ndimage
+
+from lesionlens.engine.models.classifier.views import MILD_VIEWS, SEVERE_VIEWS, VIEWS
+from lesionlens.engine.models.runtimes.view_maker import ViewMaker
+
+PATCH = np.random.default_rng(0).uniform(0.2, 0.7, (2, 20, 20)).astype(np.float32)
+MEAN = PATCH.mean(axis=(1, 2), keepdims=True)
+
+
+def seen_by(name):
+    views = ViewMaker(VIEWS, 20)(torch.from_numpy(PATCH)[None])[0]
+    return views[[view.name for view in VIEWS].index(name)].numpy()
+
+
+def shifted(patch, down, right):
+    return ndimage.shift(patch, (0, down, right), order=0)
+
+
+def test_the_views_are_the_articles_nineteen_mild_and_seven_severe():
+    assert (len(MILD_VIEWS), len(SEVERE_VIEWS)) == (19, 7)
+    assert len({seen_by(view.name).tobytes() for view in VIEWS}) == 26
+    for view in MILD_VIEWS:
+        assert abs(view.turn_degrees) <= 5
+        assert max(abs(view.shift_right), abs(view.shift_down)) <= 0.2
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("original", PATCH),
+        ("mirror", PATCH[..., ::-1]),
+        ("upside down", PATCH[:, ::-1]),
+        ("turn +90°", np.rot90(PATCH, -1, (1, 2))),
+        ("turn +5°", ndimage.rotate(PATCH, -5, (1, 2), False, order=1, mode="grid-constant")),
+        ("left 20%", shifted(PATCH, 0, -4)),
+        ("down 10%", shifted(PATCH, 2, 0)),
+        ("mirror right", shifted(PATCH[..., ::-1], 0, 2)),
+        ("brightness", 1.2 * PATCH),
+        ("contrast", MEAN + 1.5 * (PATCH - MEAN)),
+    ],
+)
+def test_a_view_does_what_its_name_says(name, expected):
+    np.testing.assert_allclose(seen_by(name), expected, atol=1e-5)

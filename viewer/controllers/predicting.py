@@ -1,0 +1,217 @@
+"""Keeps every lesion's result up to date with the chosen model, the selected lesion's first."""
+
+from __future__ import annotations
+
+import os
+import time
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QWidget
+
+from lesionlens.engine.errors import ModelError
+from lesionlens.engine.imaging.exam import Exam
+from lesionlens.engine.imaging.geometry import Point
+from lesionlens.engine.imaging.volume import Mask
+from lesionlens.engine.lesions.lesion import Lesion
+from lesionlens.engine.models import catalog
+from lesionlens.engine.models.catalog import Model
+from lesionlens.engine.models.classifier.prediction import Prediction
+from lesionlens.engine.progress import Progress
+from lesionlens.viewer.jobs import Job, Jobs
+from lesionlens.viewer.state import Result, State
+
+if TYPE_CHECKING:
+    from lesionlens.engine.models.predictor import Predictor
+
+# A CUDA graph belongs to the thread that recorded it, so all inference stays on one.
+_LANE = "model"
+_MOST_LOADED_MODELS = 3
+
+
+@dataclass(frozen=True)
+class _Request:
+    """Two requests are equal when they would give the same answer."""
+
+    exam: Exam
+    model: Model
+    lesion_id: str
+    point_mm: Point
+    mask: Mask | None
+    prediction: Prediction | None
+    """Given when the request is for that prediction's extras."""
+    lesion: Lesion = field(compare=False)
+
+
+class Predicting(QObject):
+    def __init__(self, state: State, jobs: Jobs, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self._state, self._jobs = state, jobs
+        # By default torch's idle threads spin, on the cores that the window needs.
+        os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+        self._request: _Request | None = None
+        self._predictors: dict[str, Predictor] = {}  # changed on the model's lane only
+        self._device_notice = ""
+        self._loaded_at = 0.0
+        state.exam_changed.connect(self._list_models)
+        state.blinding_changed.connect(self._list_models)
+        state.models_requested.connect(self._list_models)
+        state.model_changed.connect(self._warm_up)
+        for signal in (
+            state.model_changed,
+            state.findings_changed,
+            state.selected_id_changed,
+            state.score_first_changed,
+        ):
+            signal.connect(self._update)
+
+    def _list_models(self, wanted: str = "") -> None:
+        state = self._state
+        exam, blinding = state.exam, state.blinding
+        models = catalog.models_for(exam) if exam and not blinding else []
+        chosen = catalog.default_model(exam) if exam and not blinding else None
+        if blinding:
+            wanted = blinding.model or ""
+            state.results = {}
+            state.heat_maps = {}
+        elif not wanted and state.model and exam:
+            wanted = str(state.model.folder)
+        if wanted and exam:
+            try:
+                chosen = catalog.find_model(wanted)
+            except ModelError as error:
+                state.problem.emit(str(error))
+        if chosen:
+            models = [chosen if each.name == chosen.name else each for each in models]
+            models += [] if chosen in models else [chosen]
+        state.models = tuple(models)
+        state.model = chosen
+        self._update()
+
+    def _warm_up(self) -> None:
+        """Load the model while the user is still looking for the lesion."""
+        exam, model = self._state.exam, self._state.model
+        if exam and model:
+            self._jobs.submit(
+                Job(
+                    channel="warm up",
+                    lane=_LANE,
+                    work=partial(self._prepare, exam, model),
+                    done=_ignore,
+                    failed=_ignore,  # the first prediction fails alike, and says so
+                    can_wait=True,
+                )
+            )
+
+    def _update(self) -> None:
+        request = self._next_request()
+        if request == self._request:
+            return
+        self._request = request
+        if request is None:
+            self._jobs.cancel("predict")
+            return
+        if self._result(request.lesion, request.model) is None:
+            self._store(request, Result(needs_mask=request.mask is not None))
+        self._jobs.submit(
+            Job(
+                channel="predict",
+                lane=_LANE,
+                work=partial(self._answer, request),
+                done=partial(self._answered, request, time.perf_counter()),
+                failed=partial(self._failed, request),
+                can_wait=request.prediction is not None,
+            )
+        )
+
+    def _next_request(self) -> _Request | None:
+        state = self._state
+        exam, model = state.exam, state.model
+        if exam is None or model is None:
+            return None
+        needs_mask = model.card.recipe.uses_outline
+        for lesion in sorted(state.findings.lesions, key=lambda each: each is not state.selected):
+            result = self._result(lesion, model) or Result()
+            waits = not state.model_visible(lesion) or (needs_mask and lesion.mask is None)
+            # A saved result has no extras; it is made anew when the user turns to its lesion.
+            saved = result.prediction and not result.checking and lesion is not state.selected
+            if not (waits or saved or result.extras or result.error):
+                mask = lesion.mask if needs_mask else None
+                prediction = result.prediction if result.checking else None
+                return _Request(exam, model, lesion.id, lesion.point_mm, mask, prediction, lesion)
+        return None
+
+    def _result(self, lesion: Lesion, model: Model) -> Result | None:
+        result = self._state.results.get((lesion.id, model.name))
+        if result and result.prediction and result.prediction.model_hash != model.content_hash:
+            return None
+        return result
+
+    def _store(self, request: _Request, result: Result) -> None:
+        key = (request.lesion_id, request.model.name)
+        self._state.results = {**self._state.results, key: result}
+
+    def _answered(self, request: _Request, started: float, answer: tuple[Result, str]) -> None:
+        result, notice = answer
+        self._store(request, result)
+        if result.prediction and request.prediction is None:
+            # A click that came while the model loaded says nothing of the model's speed.
+            milliseconds = 1000 * (time.perf_counter() - max(started, self._loaded_at))
+            self._state.speed = f"{result.prediction.device} · {milliseconds:.0f} ms"
+            self._note_first(request.lesion_id)
+        if notice != self._device_notice:
+            self._device_notice = notice
+            self._state.notice.emit(notice)
+        self._update()
+
+    def _note_first(self, lesion_id: str) -> None:
+        """After the bars are painted, since it redraws all that shows the findings."""
+        self._jobs.submit(
+            Job(
+                channel=f"first {lesion_id}",
+                lane="first",
+                work=_ignore,
+                done=lambda _: self._state.note_first(lesion_id, "model"),
+                can_wait=True,
+            )
+        )
+
+    def _failed(self, request: _Request, message: str) -> None:
+        self._store(request, Result(error=message))
+        self._update()
+
+    # What follows runs on the model's lane.
+
+    def _predictor(self, model: Model) -> Predictor:
+        from lesionlens.engine.models.predictor import Predictor
+
+        predictor = self._predictors.pop(model.content_hash, None)
+        if predictor is None:
+            predictor = Predictor(model)
+            self._loaded_at = time.perf_counter()
+        self._predictors[model.content_hash] = predictor
+        for least_recent in list(self._predictors)[:-_MOST_LOADED_MODELS]:
+            del self._predictors[least_recent]
+        return predictor
+
+    def _prepare(self, exam: Exam, model: Model, progress: Progress) -> None:
+        from lesionlens.engine.assessment import prepare
+
+        prepare(self._predictor(model), exam)
+
+    def _answer(self, request: _Request, progress: Progress) -> tuple[Result, str]:
+        from lesionlens.engine.assessment import assess, examine
+
+        predictor, needs_mask = self._predictor(request.model), request.mask is not None
+        if request.prediction is None:
+            prediction = assess(predictor, request.exam, request.lesion)
+            return Result(prediction, checking=True, needs_mask=needs_mask), predictor.notice
+        extras = examine(predictor, request.exam, request.lesion, request.prediction, progress)
+        completed = request.prediction.completed(extras)
+        return Result(completed, extras, needs_mask=needs_mask), predictor.notice
+
+
+def _ignore(_: object) -> None:
+    pass
