@@ -10,8 +10,10 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
+from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.geometry import Floats, as_point
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.volume import Volume
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.outline import outline
@@ -61,11 +63,18 @@ def assess(predictor: Predictor, exam: Exam, lesion: Lesion) -> Prediction:
     doubts = list(patch.doubts)
     if novelty > 1:
         doubts.append(
-            "What lies here is unlike the lesions that the model was trained on. It may be other "
-            "tissue, another kind of image, or a sequence in the wrong role."
+            Doubt(
+                Code.NOVEL,
+                "What lies here is unlike the lesions that the model was trained on. It may be "
+                "other tissue, another kind of image, or a sequence in the wrong role.",
+            )
         )
     if view_spread(logits, card.views) > limits.view_spread:
-        doubts.append("The result is unstable: it changes much with a small turn or shift.")
+        doubts.append(
+            Doubt(
+                Code.UNSTABLE, "The result is unstable: it changes much with a small turn or shift."
+            )
+        )
 
     probability = float(card.aggregation.probability(logits))
     base, shap = view_shapley(card, logits)
@@ -116,7 +125,9 @@ def check(
         channel_base=base,
         click_range=(min(probabilities), max(probabilities)),
         clicks_tried=len(probabilities) - 1,
-        doubts=() if is_stable else ("The result is unstable: a click 2 mm away changes it much.",),
+        doubts=()
+        if is_stable
+        else (Doubt(Code.UNSTABLE, "The result is unstable: a click 2 mm away changes it much."),),
     )
 
 
@@ -149,11 +160,16 @@ def _patch(model: Model, exam: Exam, lesion: Lesion) -> Patch:
         return replace(patch, doubts=(*patch.doubts, *of_outline))
     # The reader never sees this outline, and would take what is said of it for their own.
     if of_outline:
-        return replace(patch, doubts=("No sound outline on CT was found for this model.",))
+        return replace(
+            patch, doubts=(Doubt(Code.OUTLINE, "No sound outline on CT was found for this model."),)
+        )
     return replace(
         patch,
-        doubts=tuple(f"As outlined on CT: {doubt}" for doubt in patch.doubts),
-        notes=("For this model the lesion was outlined again, on CT.", *patch.notes),
+        doubts=tuple(doubt.of("As outlined on CT") for doubt in patch.doubts),
+        notes=(
+            Doubt(Code.ADAPTED, "For this model the lesion was outlined again, on CT."),
+            *patch.notes,
+        ),
     )
 
 
@@ -165,14 +181,16 @@ def _outlined_for(model: Model, exam: Exam, lesion: Lesion) -> Lesion:
     return lesion
 
 
-def _notes(predictor: Predictor, exam: Exam) -> Iterator[str]:
+def _notes(predictor: Predictor, exam: Exam) -> Iterator[Doubt]:
     if exam.phantom:
-        yield "This is a generated phantom, so the result says nothing of any patient."
+        yield Doubt(
+            Code.PHANTOM, "This is a generated phantom, so the result says nothing of any patient."
+        )
     if predictor.model.ignores_pet(exam):
-        yield "This model sees the CT only, and ignores the PET."
+        yield Doubt(Code.ADAPTED, "This model sees the CT only, and ignores the PET.")
     yield from seen_patient_notes(predictor.model.card, exam)
     if predictor.notice:
-        yield predictor.notice
+        yield Doubt(Code.DEVICE, predictor.notice)
 
 
 def _nudged(model: Model, exam: Exam, lesion: Lesion, patch: Patch) -> Iterator[Lesion]:
@@ -214,7 +232,7 @@ def _standing(card: ClassifierCard) -> Standing:
     )
 
 
-def _heat_maps(card: ClassifierCard, patch: Patch, heat: Patches) -> dict[str, Volume]:
+def _heat_maps(card: ClassifierCard, patch: Patch, heat: Patches) -> dict[Role, Volume]:
     """A role's channels are summed on the grid of the one that covers most."""
     sizes = {}
     for role in card.recipe.roles:

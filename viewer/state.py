@@ -12,6 +12,7 @@ from PySide6.QtCore import QObject, Signal
 
 from lesionlens.engine.imaging.exam import Alignment, Exam
 from lesionlens.engine.imaging.geometry import Point
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.roles.assignment import choose
 from lesionlens.engine.imaging.study import Choices, Scan, Study, VolumeRef
 from lesionlens.engine.imaging.volume import Volume
@@ -74,7 +75,7 @@ class State(QObject):
     study_changed = Signal()
     choices = Observed(Choices())
     choices_changed = Signal()
-    previews = Observed[Mapping[str, Volume]]({})
+    previews = Observed[Mapping[Role, Volume]]({})
     previews_changed = Signal()
     exam = Observed[Exam | None](None)
     exam_changed = Signal()
@@ -117,7 +118,7 @@ class State(QObject):
     speed = Observed("")
     """Where the last prediction ran, and how long it took."""
     speed_changed = Signal()
-    heat_maps = Observed[Mapping[str, Volume]]({})
+    heat_maps = Observed[Mapping[Role, Volume]]({})
     """By role, from 0 to 1: what the Explanation dock wants laid on the images."""
     heat_maps_changed = Signal()
 

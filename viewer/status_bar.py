@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QProgressBar, QSizePolicy, QStatusBar, QToolButton
 
 from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.geometry import Point, format_point
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.volume import Volume
 from lesionlens.engine.imaging.windowing import format_unit, format_value
 from lesionlens.viewer.jobs import Jobs
@@ -12,7 +13,8 @@ from lesionlens.viewer.state import State
 from lesionlens.viewer.theme import plain_label, plain_tip
 
 _READ_ROLES = {
-    "t2": "T2", "dwi": "DWI", "adc": "ADC", "ct": "CT", "suv": "", "pet": "PET", "image": "Value",
+    Role.T2: "T2", Role.DWI: "DWI", Role.ADC: "ADC", Role.CT: "CT", Role.SUV: "", Role.PET: "PET",
+    Role.IMAGE: "Value",
 }  # fmt: skip
 _NOTICE_MS = 8000
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from lesionlens.engine.imaging.geometry import Point
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.study import Choices
 from lesionlens.engine.lesions.lesion import Lesion
 
@@ -16,7 +17,7 @@ class Images:
     study: Path | None = None
     """A folder, DICOMDIR, zip or file."""
     study_uid: str = ""
-    files: Mapping[str, Path] = field(default_factory=dict)
+    files: Mapping[Role, Path] = field(default_factory=dict)
     """By role, in place of `study`."""
     choices: Choices = field(default_factory=Choices)
     """What the user decided about the study in the viewer."""

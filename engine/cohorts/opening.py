@@ -8,9 +8,10 @@ from typing import TypeAlias
 
 from lesionlens.engine.cohorts.cohort import Images, Row
 from lesionlens.engine.errors import AmbiguousError, InputError, LesionLensError
-from lesionlens.engine.imaging.exam import MAIN_ROLES, Exam
+from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.loading import load_exam
 from lesionlens.engine.imaging.registration import align, register
+from lesionlens.engine.imaging.roles import MAIN_ROLES, PET_ROLES, Role
 from lesionlens.engine.imaging.roles.assignment import choose
 from lesionlens.engine.imaging.scanning import scan, scan_files
 from lesionlens.engine.imaging.selection import pick_study
@@ -28,7 +29,7 @@ _Loaded: TypeAlias = tuple[Study, Exam, Lesion | None]
 class RowOpener:
     """Keeps the last study loaded, so that the rows of one study read it once. Not thread-safe."""
 
-    def __init__(self, roles: Collection[str] | None = None) -> None:
+    def __init__(self, roles: Collection[Role] | None = None) -> None:
         self._roles = roles or MAIN_ROLES
         self._images: Images | None = None
         self._loaded: _Loaded | LesionLensError
@@ -71,24 +72,28 @@ class RowOpener:
         exam = align(load_exam(study, roles=self._roles))
         lesion = _only_lesion(study, exam)
         others = [other for other in studies if other is not study and _has_pet(other)]
-        if _has_pet(study) or "ct" not in exam.volumes or not others:
+        if _has_pet(study) or Role.CT not in exam.volumes or not others:
             return study, exam, lesion
         if len(others) > 1:
             raise AmbiguousError(f"There are {len(others)} PET studies. Keep only the one to use.")
         petct = align(load_exam(others[0], roles=self._roles))
-        if "suv" not in petct.volumes:
+        if Role.SUV not in petct.volumes:
             return study, replace(exam, missing={**exam.missing, **petct.missing}), lesion
         found = register(
-            exam.volume("ct"), petct.volume("ct"), ("suv",), centre_mm=lesion.point_mm, far=True
+            exam.volume(Role.CT),
+            petct.volume(Role.CT),
+            (Role.SUV,),
+            centre_mm=lesion.point_mm,
+            far=True,
         )
         if not found.accepted:
             raise InputError(f"The PET/CT could not be registered to the outlined CT. {found.note}")
-        volumes = {**exam.volumes, "suv": petct.aligned("suv")}
+        volumes = {**exam.volumes, Role.SUV: petct.aligned(Role.SUV)}
         return study, replace(exam, volumes=volumes, alignment=found), lesion
 
 
 def _has_pet(study: Study) -> bool:
-    return bool(study.roles.keys() & {"suv", "pet"})
+    return bool(study.roles.keys() & PET_ROLES)
 
 
 def _outlined_study(studies: Sequence[Study]) -> Study:

@@ -8,6 +8,7 @@ from lesionlens.engine.cohorts.patch_cache import Cut
 from lesionlens.engine.cohorts.plan import CohortOptions
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging.geometry import Floats
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.models.classifier.recipe import PatchRecipe
 from lesionlens.engine.tables import as_numbers, find_header
 from lesionlens.engine.training.baselines import INTENSITIES, centre_intensities
@@ -25,7 +26,7 @@ def plain_features(
     intensities = {INTENSITIES: centre_intensities(np.stack([cut.patch for cut in cuts]))}
     log_volumes = np.log([[cut.volume_ml] for cut in cuts])
     size = {"size alone": log_volumes} if np.isfinite(log_volumes).all() else {}
-    features = {**size, **intensities} if "ct" in recipe.roles else {**intensities, **size}
+    features = {**size, **intensities} if Role.CT in recipe.roles else {**intensities, **size}
     names = [_column(name, columns) for name in plan.baseline_columns]
     if not names and (usual := find_header(columns, plan.preset.baseline_headers)):
         names = [usual]

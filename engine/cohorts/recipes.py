@@ -7,6 +7,7 @@ from lesionlens.engine.cohorts.cohort import Row
 from lesionlens.engine.cohorts.opening import RowOpener
 from lesionlens.engine.errors import InputError, LesionLensError
 from lesionlens.engine.imaging.exam import Exam
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.models.classifier.patches import cut_patch
 from lesionlens.engine.models.classifier.recipe import (
@@ -22,11 +23,11 @@ _SAMPLE = 5
 # For the images that neither article covers: 64 mm around the lesion, in every role at hand.
 _CENTRED_CHANNELS = (
     *(channel.model_copy(update={"pixel_mm": 1.0}) for channel in PROSTATE_CENTRED.channels),
-    Channel(role="ct", pixel_mm=1.0, window=(-1000, 400)),
-    Channel(role="ct", pixel_mm=1.0, window=(-160, 240)),
-    Channel(role="suv", pixel_mm=1.0, window=(0, 30)),
-    Channel(role="pet", pixel_mm=1.0, scaling="relative", window=(0, 20)),
-    Channel(role="image", pixel_mm=1.0, scaling="equalised"),
+    Channel(role=Role.CT, pixel_mm=1.0, window=(-1000, 400)),
+    Channel(role=Role.CT, pixel_mm=1.0, window=(-160, 240)),
+    Channel(role=Role.SUV, pixel_mm=1.0, window=(0, 30)),
+    Channel(role=Role.PET, pixel_mm=1.0, scaling="relative", window=(0, 20)),
+    Channel(role=Role.IMAGE, pixel_mm=1.0, scaling="equalised"),
 )
 
 
@@ -62,8 +63,8 @@ def limited(recipe: PatchRecipe, roles: Collection[str]) -> PatchRecipe:
 
 def _recipe_for(exam: Exam, lesion: Lesion) -> PatchRecipe:
     """An article's recipe where it reads every role, so that no image is silently ignored."""
-    roles = exam.volumes.keys() - {"image"} or {"image"}
-    if roles == {"ct"}:
+    roles = exam.volumes.keys() - {Role.IMAGE} or {Role.IMAGE}
+    if roles == {Role.CT}:
         if not cut_patch(exam, lesion, LUNG_NODULE).doubts:
             return LUNG_NODULE
     else:

@@ -8,9 +8,9 @@ from pathlib import Path
 from lesionlens.engine.cohorts.cohort import Images, Row
 from lesionlens.engine.cohorts.labels import with_scale
 from lesionlens.engine.errors import InputError, LimitError
-from lesionlens.engine.imaging.exam import MAIN_ROLES
 from lesionlens.engine.imaging.geometry import Point, as_point
 from lesionlens.engine.imaging.identity import id_key
+from lesionlens.engine.imaging.roles import MAIN_ROLES, Role
 from lesionlens.engine.tables import Table, as_path, find_header, read_table
 
 MAX_ROWS = 100_000
@@ -25,11 +25,11 @@ PLACE_ALIASES = {
     **{axis: (f"{axis} mm", f"pos {axis}") for axis in "xyz"},
 }
 """The columns that say where a lesion is, which a reader study's table has too."""
-_ALIASES = {
+_ALIASES: dict[str, tuple[str, ...]] = {
     **PLACE_ALIASES,
     "label": (),
     "segment": (),
-    **{role: (f"{role} path", f"{role} file") for role in MAIN_ROLES},
+    **{role.value: (f"{role} path", f"{role} file") for role in MAIN_ROLES},
 }
 # These stand in only where the column itself is absent, so that a table may carry them too.
 _LABEL_HEADERS = ("label", "class", "pathology", "gleason", "gleason score", "grade group", "isup")
@@ -90,13 +90,13 @@ def _located(row: Row, values: Mapping[str, str], table: Table, folder: Path) ->
     study = path_in("study")
     files = {} if study else {role: path for role in MAIN_ROLES if (path := path_in(role))}
     if len(files) > 1:
-        files.pop("image", None)  # it is for images that have no role
+        files.pop(Role.IMAGE, None)  # it is for images that have no role
     if not study and not files:
         raise InputError("It names no images.")
     mask, point_mm = path_in("mask"), _point(values, table)
     if not mask and not point_mm:
         raise InputError("It has neither a position nor a mask.")
-    measured = {role: values[role] for role in MAIN_ROLES if study and role in values}
+    measured = {role.value: values[role] for role in MAIN_ROLES if study and role in values}
     images = Images(study, values.get("study_uid", ""), files, patient_id=id_key(row.patient))
     return replace(
         row, images=images, point_mm=point_mm, mask=mask, columns={**row.columns, **measured}

@@ -7,8 +7,9 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from lesionlens.engine.errors import InputError, LimitError
-from lesionlens.engine.imaging.exam import ROLE_NAMES, Exam
+from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.geometry import Grid, Point, as_point, format_point
+from lesionlens.engine.imaging.roles import ROLE_NAMES, Role
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
 _SIZE_PX = 224
@@ -19,7 +20,7 @@ _MAX_PIXELS = 64_000_000
 
 def pool_for(exam: Exam) -> str:
     """The name of the bundled pool that suits the exam."""
-    return "lung-nodule" if _role(exam) == "ct" else "prostate"
+    return "lung-nodule" if _role(exam) == Role.CT else "prostate"
 
 
 def lesion_picture(exam: Exam, point_mm: Point) -> Image.Image:
@@ -33,7 +34,7 @@ def lesion_picture(exam: Exam, point_mm: Point) -> Image.Image:
     corner_mm = as_point(np.subtract(point_mm, (half_mm, half_mm, 0)))
     plane = Grid((1, _SIZE_PX, _SIZE_PX), (1.0, pixel_mm, pixel_mm), corner_mm)
     values = volume.resampled(plane, outside=np.nan).data[0]
-    low, high = _LUNG_WINDOW_HU if role == "ct" else (0.0, np.nanpercentile(values, 99.5))
+    low, high = _LUNG_WINDOW_HU if role == Role.CT else (0.0, np.nanpercentile(values, 99.5))
     grey = np.nan_to_num(np.clip((values - low) / max(high - low, 1e-6), 0, 1))
     return Image.fromarray((grey * 255).round().astype(np.uint8)).convert("RGB")
 
@@ -79,8 +80,8 @@ def _pictures_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() in _SUFFIXES)
 
 
-def _role(exam: Exam) -> str:
-    for role in ("t2", "ct"):
+def _role(exam: Exam) -> Role:
+    for role in (Role.T2, Role.CT):
         if role in exam.volumes:
             return role
     raise InputError("Descriptors need an axial T2 or a CT, and this study has neither.")

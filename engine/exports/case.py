@@ -7,10 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
+from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.exports.place import outlined_on, place_of
 from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.geometry import as_point
-from lesionlens.engine.imaging.study import PET_ROLES, Study
+from lesionlens.engine.imaging.roles import PET_ROLES
+from lesionlens.engine.imaging.study import Study
 from lesionlens.engine.imaging.volume import Mask
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.lesion import Lesion
@@ -88,7 +90,7 @@ class ExportedCase:
         name, pathology = (self.censored(t, typed=True) for t in (lesion.name, lesion.pathology))
         scores, warnings = lesion.pirads, measurements.warnings
         if scores and (why := why_not_on(scores.side, lesion, self.exam)):
-            scores, warnings = replace(scores, side=None), (*warnings, why)
+            scores, warnings = replace(scores, side=None), (*warnings, Doubt(Code.SIDE, why))
         role = outlined_on(lesion, self.exam)
         return Entry(
             number=number,
@@ -96,7 +98,9 @@ class ExportedCase:
             place=place_of(widest_mm, self.study, self.exam, role),
             on_pet=role in PET_ROLES,
             mask=mask,
-            measurements=replace(measurements, warnings=tuple(map(self.censored, warnings))),
+            measurements=replace(
+                measurements, warnings=tuple(Doubt(w.code, self.censored(w)) for w in warnings)
+            ),
             category=category(lesion.pirads, measurements.diameter_mm) if lesion.pirads else None,
             is_index=lesion.id == self.findings.index_lesion_id,
             predictions=tuple(

@@ -9,6 +9,7 @@ from lesionlens.engine.errors import InputError
 from lesionlens.engine.exports.case import Entry, ExportedCase
 from lesionlens.engine.imaging.dicom.facts import patient_of
 from lesionlens.engine.imaging.dicom.files import UnusableFileError, read_file
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.study import Study, VolumeRef
 
 MAKER = "LesionLens"
@@ -29,7 +30,7 @@ _COPIED_IF_VALID = {
 }
 
 
-def source_images(case: ExportedCase, role: str) -> list[Dataset]:
+def source_images(case: ExportedCase, role: Role) -> list[Dataset]:
     """The headers of a role's files, mended where de-identification has dropped or garbled them."""
     images = _headers(case.study, case.study.roles[role])
     frame_of_reference = uid.generate_uid(entropy_srcs=[MAKER, images[0].SeriesInstanceUID])

@@ -12,6 +12,7 @@ from lesionlens.engine.exports.pages import GREY, INK, Style, font
 from lesionlens.engine.exports.text import image_name
 from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.geometry import Grid, as_point
+from lesionlens.engine.imaging.roles import MRI_ROLES, PET_ROLES, Role
 from lesionlens.engine.imaging.windowing import Windowing, format_unit, format_value, presets_for
 from lesionlens.engine.models.classifier.prediction import Prediction
 
@@ -26,24 +27,24 @@ _TICKS = Style(5.8, INK)
 
 @dataclass(frozen=True)
 class KeyImage:
-    role: str
-    fused_role: str | None = None
+    role: Role
+    fused_role: Role | None = None
     """Laid over it in colour."""
 
 
 def key_images(exam: Exam) -> list[KeyImage]:
     """Up to three, which together show a lesion best."""
-    roles = [role for role in ("t2", "dwi", "adc", "ct", "suv", "pet") if role in exam.volumes]
+    roles = [role for role in (*MRI_ROLES, Role.CT, *PET_ROLES) if role in exam.volumes]
     images = [KeyImage(role) for role in roles or exam.volumes]
-    if exam.kind == "petct" and "ct" in roles:
-        images.append(KeyImage("ct", roles[-1]))
+    if exam.kind == "petct" and Role.CT in roles:
+        images.append(KeyImage(Role.CT, roles[-1]))
     return images[:3]
 
 
 def draw_key_image(axes: Axes, exam: Exam, entry: Entry, image: KeyImage) -> None:
     """The axial section in which the lesion is widest, with the patient's right on the left."""
     grid = _section_grid(exam, entry)
-    is_pet = image.role in ("suv", "pet")
+    is_pet = image.role in PET_ROLES
     values, levels = _section(exam, entry, image.role, grid)
     axes.imshow(values, cmap="gray_r" if is_pet else "gray", vmin=levels.low, vmax=levels.high)
     shown = image.fused_role or image.role
@@ -66,13 +67,13 @@ def draw_key_image(axes: Axes, exam: Exam, entry: Entry, image: KeyImage) -> Non
 
 def draw_mip(axes: Axes, exam: Exam, entries: Sequence[Entry]) -> None:
     """The whole PET from the front, with each lesion's number."""
-    role = "suv" if "suv" in exam.volumes else "pet"
+    role = Role.SUV if Role.SUV in exam.volumes else Role.PET
     volume = exam.aligned(role)
     grid, depth = volume.grid, int(np.abs(volume.grid.axes)[:, 1].argmax())
     projection = np.fmax.reduce(volume.data, axis=depth)
     plane = np.moveaxis(np.indices(projection.shape), 0, -1)
     x_mm, _, z_mm = grid.to_patient(np.insert(plane, depth, grid.shape[depth] // 2, axis=-1)).T
-    top = _MIP_TOP_SUV * exam.suv_per_bw if role == "suv" else np.nanpercentile(projection, 99.5)
+    top = _MIP_TOP_SUV * exam.suv_per_bw if role == Role.SUV else np.nanpercentile(projection, 99.5)
     axes.pcolormesh(
         x_mm,
         z_mm,
@@ -147,13 +148,13 @@ def _section_grid(exam: Exam, entry: Entry) -> Grid:
 
 
 def _section(
-    exam: Exam, entry: Entry, role: str, grid: Grid
+    exam: Exam, entry: Entry, role: Role, grid: Grid
 ) -> tuple[NDArray[np.float32], Windowing]:
     volume = exam.aligned(role)
     values = volume.resampled(grid, outside=np.nan).data[0]
-    presets = presets_for(volume, from_zero=role in ("suv", "pet"))
+    presets = presets_for(volume, from_zero=role in PET_ROLES)
     uptake = entry.measurements.values.get(role)
-    if role in ("suv", "pet") and uptake:
+    if role in PET_ROLES and uptake:
         tops = sorted(levels.high for levels in presets.values())
         return values, Windowing(
             0, next((top for top in tops if top >= 0.7 * uptake.max), tops[-1])

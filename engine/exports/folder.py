@@ -17,6 +17,7 @@ from lesionlens.engine.exports.segmentation import make_segmentation
 from lesionlens.engine.exports.structured_report import make_report
 from lesionlens.engine.exports.table import write_csv
 from lesionlens.engine.exports.text import report_text
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.study import Series
 from lesionlens.engine.lesions.shapes import same_voxels
 from lesionlens.engine.progress import Progress, silent
@@ -89,7 +90,7 @@ def _datasets(case: ExportedCase) -> dict[str, Dataset]:
     return {_SEGMENTATION: segmentation, _STRUCTURED_REPORT: report}
 
 
-def _source_role(case: ExportedCase) -> str:
+def _source_role(case: ExportedCase) -> Role:
     if not case.entries:
         return next(iter(case.exam.volumes))
     return masks.home_of([entry.mask for entry in case.entries], case.exam)[0]

@@ -10,6 +10,7 @@ from lesionlens.engine.exports.place import reference_role
 from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.geometry import Grid
 from lesionlens.engine.imaging.masks.writing import write_mask
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.volume import Mask
 from lesionlens.engine.lesions.shapes import same_voxels
 
@@ -24,7 +25,7 @@ def write_nifti(case: ExportedCase, entry: Entry, path: Path) -> None:
     write_mask(entry.mask, path, grid)
 
 
-def home_of(masks: Sequence[Mask], exam: Exam) -> tuple[str, Grid]:
+def home_of(masks: Sequence[Mask], exam: Exam) -> tuple[Role, Grid]:
     """The role in whose space the masks lie, and one grid for them all.
 
     It has the voxels of the finest mask. Where those are an image's, it is that image's grid.

@@ -2,16 +2,17 @@
 
 from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.geometry import Point, format_point
-from lesionlens.engine.imaging.study import PET_ROLES, Study
+from lesionlens.engine.imaging.roles import PET_ROLES, Role
+from lesionlens.engine.imaging.study import Study
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.shapes import same_voxels
 
 
-def reference_role(exam: Exam) -> str:
+def reference_role(exam: Exam) -> Role:
     return next(role for role, volume in exam.volumes.items() if volume is exam.reference)
 
 
-def outlined_on(lesion: Lesion, exam: Exam) -> str:
+def outlined_on(lesion: Lesion, exam: Exam) -> Role:
     """The role of the PET for an outline of uptake, and otherwise that of the T2 or CT."""
     pet = next((role for role in PET_ROLES if role in exam.volumes), None)
     if pet is None or lesion.mask is None:
@@ -24,7 +25,7 @@ def outlined_on(lesion: Lesion, exam: Exam) -> str:
     return pet if is_on_pet else reference_role(exam)
 
 
-def place_of(point_mm: Point, study: Study, exam: Exam, role: str) -> str:
+def place_of(point_mm: Point, study: Study, exam: Exam, role: Role) -> str:
     """Such as "MR series 4, image 9", as the panes name it; in millimetres if it has no numbers."""
     ref, grid = study.roles[role], exam.aligned(role).grid
     series, voxel = study.series_of(ref), grid.voxel_at(point_mm)

@@ -9,7 +9,7 @@ from lesionlens.engine.exports import dicom
 from lesionlens.engine.exports.case import Entry, ExportedCase
 from lesionlens.engine.exports.masks import home_of
 from lesionlens.engine.imaging.geometry import Grid
-from lesionlens.engine.models.classifier.card import RESEARCH_ONLY
+from lesionlens.engine.models.card import RESEARCH_ONLY
 
 _SERIES_NUMBER = 9001
 

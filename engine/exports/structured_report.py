@@ -11,6 +11,7 @@ from pydicom.sr.coding import Code
 from lesionlens.engine.exports import dicom, text
 from lesionlens.engine.exports.case import Entry, ExportedCase
 from lesionlens.engine.imaging.pet.header import SuvKind
+from lesionlens.engine.imaging.volume import is_suv
 from lesionlens.engine.lesions.measurements import Statistics
 
 _SERIES_NUMBER = 9002
@@ -133,8 +134,8 @@ def _lesion_measurements(case: ExportedCase, entry: Entry) -> Iterator[hd.sr.Mea
 
 def _statistics(case: ExportedCase, values: Statistics) -> Iterator[hd.sr.Measurement]:
     """None for an image in arbitrary units, whose values mean nothing elsewhere."""
-    is_suv = values.unit.startswith("SUV")
-    quantity = _SUVS[case.study.choices.suv.kind] if is_suv else _QUANTITIES.get(values.unit)
+    in_suv = is_suv(values.unit)
+    quantity = _SUVS[case.study.choices.suv.kind] if in_suv else _QUANTITIES.get(values.unit)
     for derivation, value in (
         (codes.SCT.Minimum, values.min),
         (codes.SCT.Median, values.median),

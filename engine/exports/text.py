@@ -5,14 +5,15 @@ from datetime import date
 from importlib.metadata import version
 
 from lesionlens.engine.exports.case import Entry, ExportedCase
-from lesionlens.engine.imaging.exam import ROLE_NAMES, Exam
+from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.geometry import format_point
 from lesionlens.engine.imaging.pet.header import SUV_KINDS
 from lesionlens.engine.imaging.pet.suv import suv_of_study
+from lesionlens.engine.imaging.roles import ROLE_NAMES, Role
 from lesionlens.engine.imaging.windowing import format_unit
 from lesionlens.engine.lesions.pirads import is_in_centimetres
 from lesionlens.engine.lesions.wording import format_value, format_volume
-from lesionlens.engine.models.classifier.card import RESEARCH_ONLY
+from lesionlens.engine.models.card import RESEARCH_ONLY
 from lesionlens.engine.models.classifier.prediction import Prediction
 
 NO_LESION = "No lesion was marked."
@@ -88,9 +89,9 @@ def technique(case: ExportedCase) -> list[str]:
     return [case.censored(line) for line in dict.fromkeys([*lines, *case.study.warnings, made])]
 
 
-def image_name(exam: Exam, role: str) -> str:
+def image_name(exam: Exam, role: Role) -> str:
     """Never a series' description or a file's name, which can be the patient's."""
-    label = "" if role in ("dce", "image") else exam.volumes[role].label
+    label = "" if role in (Role.DCE, Role.IMAGE) else exam.volumes[role].label
     return label or ROLE_NAMES[role]
 
 
@@ -198,7 +199,7 @@ def _readers_mm(entry: Entry) -> float | None:
 def _summary_line(entry: Entry) -> str:
     diameter_mm = _readers_mm(entry) or entry.measurements.diameter_mm
     facts = [f"{diameter_mm:.1f} mm{' of uptake' * entry.on_pet} ({entry.place})"]
-    if suv := entry.measurements.values.get("suv"):
+    if suv := entry.measurements.values.get(Role.SUV):
         facts.append(f"{suv.unit} max {suv.max:.2f}")
     if entry.category and entry.category.value:
         facts.append(str(entry.category))
@@ -208,11 +209,11 @@ def _summary_line(entry: Entry) -> str:
 
 def _pet_technique(case: ExportedCase) -> Iterator[str]:
     study = case.study
-    if "pet" in case.exam.volumes:
-        yield f"No SUV. {case.exam.missing.get('suv', '')}".strip()
-    if "suv" not in case.exam.volumes:
+    if Role.PET in case.exam.volumes:
+        yield f"No SUV. {case.exam.missing.get(Role.SUV, '')}".strip()
+    if Role.SUV not in case.exam.volumes:
         return
-    header, suv = study.series_of(study.roles["suv"]).pet, suv_of_study(study)
+    header, suv = study.series_of(study.roles[Role.SUV]).pet, suv_of_study(study)
     if header and suv:
         given = (
             header.tracer.replace(" -- ", ", "),
@@ -226,18 +227,18 @@ def _pet_technique(case: ExportedCase) -> Iterator[str]:
 
 
 def _weight(entry: Entry) -> tuple[float, ...]:
-    suv = entry.measurements.values.get("suv")
+    suv = entry.measurements.values.get(Role.SUV)
     category = (entry.category and entry.category.value) or 0
     return category, entry.is_index, suv.max if suv else 0, entry.measurements.diameter_mm
 
 
 def _values(entry: Entry) -> Iterator[str]:
     measured = entry.measurements
-    if suv := measured.values.get("suv"):
+    if suv := measured.values.get(Role.SUV):
         peak = "" if suv.peak is None else f", peak {suv.peak:.2f}"
         burden = f"MTV {format_volume(measured.mtv_ml or 0)} mL, TLG {measured.tlg:.1f}"
         yield f"{suv.unit} max {suv.max:.2f}{peak}, mean {suv.mean:.2f}. {burden}."
-    for role in ("adc", "ct"):
+    for role in (Role.ADC, Role.CT):
         if values := measured.values.get(role):
             mean, low, high = (
                 format_value(value, values) for value in (values.mean, values.min, values.max)

@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.imaging.volume import Volume
 
 ADC_UNIT = "10⁻⁶ mm²/s"
@@ -47,15 +48,25 @@ def in_adc_unit(volume: Volume, unit: str, scaled_by: str) -> Volume:
     by_magnitude = 1000.0 ** round(math.log(_TYPICAL_ADC / typical, 1000))
     scale = adc_scale(unit)
     if scale and (not positive.size or 1 / 30 < typical * scale / _TYPICAL_ADC < 30):
-        notes = [f"ADC's unit is from the {scaled_by} ({unit})."]
+        notes = [Doubt(Code.ADC_UNIT, f"ADC's unit is from the {scaled_by} ({unit}).")]
     elif scale:
-        notes = [f"ADC's unit is from its magnitude, since the header's ({unit}) cannot be right."]
+        notes = [
+            Doubt(
+                Code.ADC_VALUES,
+                f"ADC's unit is from its magnitude, since the header's ({unit}) cannot be right.",
+            )
+        ]
         scale = by_magnitude
     else:
         source = "the rescale and its magnitude" if scaled_by else "its magnitude"
-        scale, notes = by_magnitude, [f"ADC's unit is from {source}: the header names none."]
+        scale, notes = (
+            by_magnitude,
+            [Doubt(Code.ADC_UNIT, f"ADC's unit is from {source}: the header names none.")],
+        )
     if not 300 <= typical * scale <= 4000:
-        notes.append("These values are unusual for tissue, so the unit may be wrong.")
+        notes.append(
+            Doubt(Code.ADC_VALUES, "These values are unusual for tissue, so the unit may be wrong.")
+        )
     # Rounding undoes the error of single precision: 750 × 10⁻⁶ comes back as 750.
     data = volume.data if scale == 1 else np.round(volume.data * np.float64(scale), 3)
     data = data.astype(np.float32, copy=False)

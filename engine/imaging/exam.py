@@ -9,27 +9,13 @@ from typing import Literal, TypeAlias
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging.geometry import Floats, Point, format_point
 from lesionlens.engine.imaging.identity import Identity
+from lesionlens.engine.imaging.roles import MRI_ROLES, PET_ROLES, ROLE_NAMES, Role
 from lesionlens.engine.imaging.volume import Volume
 
 ExamKind: TypeAlias = Literal["prostate", "petct", "ct", "other"]
 
-ROLE_NAMES = {
-    "t2": "axial T2",
-    "dwi": "high-b DWI",
-    "adc": "ADC",
-    "t2_sag": "sagittal T2",
-    "t2_cor": "coronal T2",
-    "dce": "contrast phases",
-    "ct": "CT",
-    "suv": "PET in SUV",
-    "pet": "PET without SUV",
-    "image": "image",
-}
-MAIN_ROLES = ("t2", "dwi", "adc", "ct", "suv", "pet", "image")
-"""Those that an outline, a measurement or a patch can read. The others are only looked at."""
 
-
-def why_missing(role: str, reasons: Mapping[str, str]) -> str:
+def why_missing(role: Role, reasons: Mapping[Role, str]) -> str:
     reason = reasons.get(role, "No series was recognised as one.")
     return f"This study has no {ROLE_NAMES.get(role, role)} ({role}). {reason}"
 
@@ -38,7 +24,7 @@ def why_missing(role: str, reasons: Mapping[str, str]) -> str:
 class Alignment:
     """The rigid motion that lays some roles onto the exam's reference."""
 
-    roles: tuple[str, ...]
+    roles: tuple[Role, ...]
     rigid: Floats
     """(4, 4): from where the headers put a voxel to where it belongs. Identity if not accepted."""
     shift_mm: float
@@ -52,9 +38,9 @@ class Alignment:
 class Exam:
     """The volumes of one study, each where its headers put it."""
 
-    volumes: Mapping[str, Volume]
+    volumes: Mapping[Role, Volume]
     alignment: Alignment | None = None
-    missing: Mapping[str, str] = field(default_factory=dict)
+    missing: Mapping[Role, str] = field(default_factory=dict)
     """Why a role is absent, where more can be said than that no series fits it."""
     phantom: bool = False
     """Whether the images were generated, and show no patient."""
@@ -65,25 +51,25 @@ class Exam:
     @property
     def kind(self) -> ExamKind:
         roles = self.volumes.keys()
-        if roles & {"suv", "pet"}:
+        if roles & PET_ROLES:
             return "petct"
-        if roles & {"t2", "adc", "dwi"}:
+        if roles & MRI_ROLES:
             return "prostate"
         return "ct" if "ct" in roles else "other"
 
     @property
     def reference(self) -> Volume:
         """The volume to which the others are aligned."""
-        role = next((role for role in ("t2", "ct") if role in self.volumes), None)
+        role = next((role for role in (Role.T2, Role.CT) if role in self.volumes), None)
         return self.volumes[role] if role else next(iter(self.volumes.values()))
 
-    def volume(self, role: str) -> Volume:
+    def volume(self, role: Role) -> Volume:
         """A role's volume where its headers put it, or an error that says what is missing."""
         if role not in self.volumes:
             raise InputError(why_missing(role, self.missing))
         return self.volumes[role]
 
-    def aligned(self, role: str) -> Volume:
+    def aligned(self, role: Role) -> Volume:
         """A role's volume after registration: the same voxels on a moved grid."""
         volume = self.volume(role)
         if self.alignment and self.alignment.accepted and role in self.alignment.roles:

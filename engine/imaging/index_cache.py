@@ -17,14 +17,15 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from lesionlens.engine import doubts
 from lesionlens.engine.errors import SaveError
 from lesionlens.engine.folders import cache_folder
-from lesionlens.engine.imaging import geometry, study
+from lesionlens.engine.imaging import geometry, roles, study
 from lesionlens.engine.imaging.dicom.facts import read_patient, read_pet_header
 from lesionlens.engine.imaging.identity import Patient
-from lesionlens.engine.imaging.listing import Listing
-from lesionlens.engine.imaging.pet import header as pet
+from lesionlens.engine.imaging.pet import header
 from lesionlens.engine.imaging.pet.header import PetHeader
+from lesionlens.engine.imaging.sources import Listing
 from lesionlens.engine.imaging.study import Scan
 from lesionlens.engine.writing import replacing
 
@@ -32,7 +33,7 @@ _MOST_ENTRIES = 200
 _LONGEST_UNUSED_S = 30 * 86_400
 _CLASSES = {
     (module.__name__, name): value
-    for module in (geometry, pet, study)
+    for module in (doubts, geometry, header, roles, study)
     for name, value in vars(module).items()
     if isinstance(value, type) and value.__module__ == module.__name__
 }

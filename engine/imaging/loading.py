@@ -15,20 +15,21 @@ from lesionlens.engine.errors import InputError, LimitError
 from lesionlens.engine.imaging import diffusion
 from lesionlens.engine.imaging.contrast_phases import Phases, phases_with, times_s
 from lesionlens.engine.imaging.dicom.volumes import read_frames
-from lesionlens.engine.imaging.exam import MAIN_ROLES, ROLE_NAMES, Exam
+from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.files.formats import read_volume
 from lesionlens.engine.imaging.geometry import Grid
 from lesionlens.engine.imaging.limits import check_voxels
 from lesionlens.engine.imaging.pet.suv import Suv, settings_for, suv_of, suv_of_study
+from lesionlens.engine.imaging.roles import MAIN_ROLES, PET_ROLES, ROLE_NAMES, Role
 from lesionlens.engine.imaging.scanning import scan
 from lesionlens.engine.imaging.selection import no_images, pick_study
-from lesionlens.engine.imaging.study import PET_ROLES, Stack, Study, VolumeRef, stamp_of
+from lesionlens.engine.imaging.study import Content, Stack, Study, VolumeRef, stamp_of
 from lesionlens.engine.imaging.volume import AIR_HU, Volume
 from lesionlens.engine.progress import Progress, silent
 
 _SHORT_NAMES = {
-    "t2": "T2", "t2_sag": "T2 sagittal", "t2_cor": "T2 coronal", "dwi": "DWI", "adc": "ADC",
-    "dce": "Contrast", "ct": "CT", "suv": "PET", "pet": "PET",
+    Role.T2: "T2", Role.T2_SAG: "T2 sagittal", Role.T2_COR: "T2 coronal", Role.DWI: "DWI",
+    Role.ADC: "ADC", Role.DCE: "Contrast", Role.CT: "CT", Role.SUV: "PET", Role.PET: "PET",
 }  # fmt: skip
 
 
@@ -37,7 +38,7 @@ def open_exam(
     study_uid: str | None = None,
     progress: Progress = silent,
     *,
-    roles: Collection[str] | None = None,
+    roles: Collection[Role] | None = None,
 ) -> tuple[Study, Exam]:
     """Scan, pick the study, and load it. The exam is not yet aligned."""
     study = pick_study(scan(path, progress), study_uid)
@@ -48,8 +49,8 @@ def load_exam(
     study: Study,
     progress: Progress = silent,
     *,
-    roles: Collection[str] | None = None,
-    on_preview: Callable[[str, Volume], None] | None = None,
+    roles: Collection[Role] | None = None,
+    on_preview: Callable[[Role, Volume], None] | None = None,
     previous: tuple[Study, Exam] | None = None,
 ) -> Exam:
     """The volumes of a study's roles, or of those among `roles`, where their headers put them.
@@ -105,9 +106,9 @@ def load_middle_slice(study: Study, ref: VolumeRef) -> Volume:
 
 
 def load_phases(study: Study, progress: Progress = silent) -> Phases:
-    if "dce" not in study.roles:
-        raise InputError(f"This study has no {ROLE_NAMES['dce']}.")
-    stacks = phases_with(study, study.stack(study.roles["dce"]))
+    if Role.DCE not in study.roles:
+        raise InputError(f"This study has no {ROLE_NAMES[Role.DCE]}.")
+    stacks = phases_with(study, study.stack(study.roles[Role.DCE]))
     check_voxels(sum(math.prod(stack.grid.shape) for stack in stacks), "The contrast study")
     volumes: list[Volume] = []
     for done, stack in enumerate(stacks):
@@ -117,7 +118,7 @@ def load_phases(study: Study, progress: Progress = silent) -> Phases:
     return Phases(tuple(volumes), times_s(stacks))
 
 
-def _still_valid(study: Study, before: Study, exam: Exam) -> dict[str, Volume]:
+def _still_valid(study: Study, before: Study, exam: Exam) -> dict[Role, Volume]:
     return {
         role: exam.volumes[role]
         for role, ref in study.roles.items()
@@ -126,7 +127,7 @@ def _still_valid(study: Study, before: Study, exam: Exam) -> dict[str, Volume]:
     }
 
 
-def _preview(study: Study, roles: list[str], on_preview: Callable[[str, Volume], None]) -> None:
+def _preview(study: Study, roles: list[Role], on_preview: Callable[[Role, Volume], None]) -> None:
     for role in roles:
         _check_size(study, study.stack(study.roles[role]))
         if role in MAIN_ROLES and study.series_of(study.roles[role]).is_dicom:
@@ -156,13 +157,17 @@ def _cut(stack: Stack, position_mm: tuple[float, float, float]) -> Stack:
 def _load(study: Study, stack: Stack, progress: Progress) -> Volume:
     series, role = study.series_of(stack.ref), study.role_of(stack.ref)
     _check_size(study, stack)
-    name = _SHORT_NAMES.get(role or "", "DWI" if stack.content == "dwi" else series.description)
+    name = "DWI" if stack.content == Content.DWI else series.description
+    name = _SHORT_NAMES.get(role, name) if role else name
     label = stack.label if stack.label.startswith(name) else f"{name} {stack.label}".strip()
     if stack.computed_from:
-        return replace(_computed(study, stack, progress), label=label)
+        return replace(
+            _computed(study, stack, progress), label=label, b_value=stack.b_value, computed=True
+        )
     suv = suv_of(series, settings_for(study, series), stack) if series.pet else None
     volume = _read(study, stack, suv, f"Reading {name or series.title}", progress)
-    volume = replace(volume, label=label or series.title, notes=(*stack.notes, *volume.notes))
+    notes = (*stack.notes, *volume.notes)
+    volume = replace(volume, label=label or series.title, notes=notes, b_value=stack.b_value)
     if suv:
         return replace(
             volume,
@@ -170,13 +175,13 @@ def _load(study: Study, stack: Stack, progress: Progress) -> Volume:
             label=volume.label + (" (edited)" if suv.edited and not suv.problem else ""),
             notes=(*volume.notes, *suv.warnings),
         )
-    if stack.content == "adc" or role == "adc":
+    if stack.content == Content.ADC or role == Role.ADC:
         return diffusion.in_adc_unit(volume, stack.unit, stack.scaled_by)
-    if stack.content == "ct" or (role == "ct" and not series.is_dicom):
+    if stack.content == Content.CT or (role == Role.CT and not series.is_dicom):
         return replace(volume, unit="HU")
     if series.modality == "CT":
         return replace(volume, unit=stack.unit)
-    return replace(volume, unit="SUVbw" if "SUVbw" in stack.unit or role == "suv" else "")
+    return replace(volume, unit="SUVbw" if "SUVbw" in stack.unit or role == Role.SUV else "")
 
 
 def _read(study: Study, stack: Stack, suv: Suv | None, stage: str, progress: Progress) -> Volume:
@@ -195,7 +200,7 @@ def _read(study: Study, stack: Stack, suv: Suv | None, stage: str, progress: Pro
     if not frames:
         raise InputError(f"Series {series.title} has no slice there.")
     try:
-        air = AIR_HU if stack.content == "ct" else 0.0
+        air = AIR_HU if stack.content == Content.CT else 0.0
         return read_frames(frames, stack.grid, stage, progress, air=air)
     except InputError as error:
         raise InputError(f"Series {series.title}: {error}") from error
@@ -224,7 +229,7 @@ def _computed(study: Study, stack: Stack, progress: Progress) -> Volume:
         data = images[None][0] if None in images else diffusion.fit_adc(signals)
         if stack.b_value is not None:
             data = diffusion.extrapolate(signals[highest], data, from_b=highest, to_b=stack.b_value)
-    unit = diffusion.ADC_UNIT if stack.content == "adc" else ""
+    unit = diffusion.ADC_UNIT if stack.content == Content.ADC else ""
     return Volume(data * covered, stack.grid, unit, notes=tuple(notes), gaps=tuple(gaps))
 
 

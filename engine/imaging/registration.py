@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from lesionlens.engine.imaging.exam import Alignment, Exam
 from lesionlens.engine.imaging.geometry import Floats, Grid, Point, as_index, as_point
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.volume import Volume
 
 # Distortion of echo-planar images alone can look like a turn of some degrees.
@@ -39,16 +40,16 @@ def align(exam: Exam) -> Exam:
 
     Any other exam is returned as it is: a PET/CT scanner aligns its own two images.
     """
-    if not {"t2", "adc"} <= exam.volumes.keys():
+    if not {Role.T2, Role.ADC} <= exam.volumes.keys():
         return exam
-    roles = tuple(role for role in ("adc", "dwi") if role in exam.volumes)
-    return replace(exam, alignment=register(exam.volumes["t2"], exam.volumes["adc"], roles))
+    roles = tuple(role for role in (Role.ADC, Role.DWI) if role in exam.volumes)
+    return replace(exam, alignment=register(exam.volumes[Role.T2], exam.volumes[Role.ADC], roles))
 
 
 def register(
     fixed: Volume,
     moving: Volume,
-    roles: tuple[str, ...],
+    roles: tuple[Role, ...],
     *,
     centre_mm: Point | None = None,
     far: bool = False,

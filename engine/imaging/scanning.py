@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections import Counter
 from collections.abc import Mapping
@@ -15,40 +16,39 @@ from lesionlens.engine.imaging.dicom.studies import Found, find_studies
 from lesionlens.engine.imaging.files import studies as image_studies
 from lesionlens.engine.imaging.files.formats import image_suffix, read_layout
 from lesionlens.engine.imaging.files.names import DATASET_FILE, is_mask, stem
-from lesionlens.engine.imaging.listing import list_folder, unpack
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.roles.assignment import choose, with_roles
 from lesionlens.engine.imaging.selection import pick_study, pick_volume
+from lesionlens.engine.imaging.sources import (
+    Listing,
+    StudySource,
+    is_disc_index,
+    list_folder,
+    source_at,
+)
 from lesionlens.engine.imaging.study import Choices, Scan, Series, Skipped, Study, VolumeRef
 from lesionlens.engine.progress import Progress, silent
+from lesionlens.engine.scratch import ScratchFolder
 
 
-def scan(path: Path | str, progress: Progress = silent) -> Scan:
+def scan(path: Path | str | StudySource, progress: Progress = silent) -> Scan:
     """What is there, from headers alone. It has at least one study, or an error says why not."""
-    path = Path(path).expanduser().absolute()
-    if not path.exists():
-        raise InputError(f"{path} does not exist.")
-    if path.is_dir():
-        found = _scan_folder(path, progress)
-    elif _is_disc_index(path):
-        # Such an index is often damaged or out of date, and the files say all that it does.
-        found = _scan_folder(path.parent, progress)
-    elif path.is_file() and _is_zip(path):
-        found = _scan_zip(path, progress)
-    elif path.is_file():
-        is_image = image_suffix(path) and not is_mask(path)
-        paths = [path, *(image_studies.masks_beside(path) if is_image else ())]
-        found = _scan_of(_find(paths, progress), path)
-    else:
-        raise InputError(f"{path} is neither a file nor a folder.")
+    source = source_at(path) if isinstance(path, str | os.PathLike) else path
+    listed_ns = time.time_ns()
+    listing = source.fetch(progress)
+    found = _scan_listed(source.path, listing, listed_ns, progress)
+    if copies := listing.temporary:
+        found = _as_from(source.path, copies, found)
+    found = Scan(found.studies, (*found.skipped, *listing.skipped))
     if not found.studies:
-        raise InputError(_why_nothing(path, found))
+        raise InputError(_why_nothing(source.path, found))
     return found
 
 
-def scan_files(paths: Mapping[str, Path], progress: Progress = silent) -> Study:
+def scan_files(paths: Mapping[Role, Path], progress: Progress = silent) -> Study:
     """A study from a NIfTI file, an NRRD file or a DICOM folder for each role."""
     series: dict[str, Series] = {}
-    roles: dict[str, VolumeRef] = {}
+    roles: dict[Role, VolumeRef] = {}
     dicom: list[Study] = []
     for role, path in paths.items():
         if image_suffix(path):
@@ -57,7 +57,7 @@ def scan_files(paths: Mapping[str, Path], progress: Progress = silent) -> Study:
         else:
             study = pick_study(scan(path, progress))
             dicom.append(study)
-        fitting = study.pet_ref if role == "suv" else study.roles.get(role)
+        fitting = study.pet_ref if role == Role.SUV else study.roles.get(role)
         roles[role] = fitting or pick_volume(study)
         series |= {one.uid: one for one in study.series}
     if any(a.patient.differs_from(b.patient) for a, b in combinations(dicom, 2)):
@@ -73,7 +73,7 @@ def scan_files(paths: Mapping[str, Path], progress: Progress = silent) -> Study:
 
 def files_behind(path: Path) -> list[Path]:
     """Those that opening a path may read, apart from masks, found without reading any image."""
-    if path.is_dir() or _is_disc_index(path):
+    if path.is_dir() or is_disc_index(path):
         folder = path if path.is_dir() else path.parent
         files = [*map(Path, list_folder(folder, silent).files), folder.parent / DATASET_FILE]
     elif image_suffix(path):
@@ -84,46 +84,32 @@ def files_behind(path: Path) -> list[Path]:
     return [file for file in files if file.is_file()]
 
 
-def _is_disc_index(path: Path) -> bool:
-    return path.name.upper().rstrip(".;1") == "DICOMDIR"  # as some systems name files on a disc
+def _scan_listed(path: Path, listing: Listing, listed_ns: int, progress: Progress) -> Scan:
+    lasts = path.is_dir() and not listing.temporary
+    if lasts and (known := index_cache.recall(path, listing)):
+        return known
+    found = _find([Path(name) for name in listing.files], progress)
+    result = _scan_of(found, path)
+    # NIfTI studies are described by their file names, and a failure to read may pass.
+    is_dicom = all(series.is_dicom for study in result.studies for series in study.series)
+    if lasts and result.studies and is_dicom and not any(one.may_pass for one in result.skipped):
+        index_cache.remember(path, listing, listed_ns, result, found.personal)
+    return result
 
 
-def _scan_folder(root: Path, progress: Progress) -> Scan:
-    listed_ns = time.time_ns()
-    listing = list_folder(root, progress)
-    result = index_cache.recall(root, listing)
-    if result is None:
-        found = _find([Path(name) for name in listing.files], progress)
-        result = _scan_of(found, root)
-        # NIfTI studies are described by their file names, and a failure to read may pass.
-        is_dicom = all(series.is_dicom for study in result.studies for series in study.series)
-        is_settled = not any(one.reason.startswith("It cannot be read") for one in result.skipped)
-        if result.studies and is_dicom and is_settled:
-            index_cache.remember(root, listing, listed_ns, result, found.personal)
-    return Scan(result.studies, (*result.skipped, *listing.skipped))
-
-
-def _is_zip(path: Path) -> bool:
-    """Downloads from an archive often have no extension."""
-    with path.open("rb") as file:
-        return path.suffix.lower() == ".zip" or file.read(4) == b"PK\x03\x04"
-
-
-def _scan_zip(path: Path, progress: Progress) -> Scan:
-    folder, left_behind = unpack(path, progress)
-    root = folder.path
-    names = list_folder(root, progress).files
-    result = _scan_of(_find([Path(name) for name in names], progress), path)
-    inside = [Skipped(path / one.path.relative_to(root), one.reason) for one in result.skipped]
+def _as_from(path: Path, copies: ScratchFolder, found: Scan) -> Scan:
+    """Named after the source, and not after the folder of its copies."""
+    root = copies.path
     studies = (
         replace(
             study,
-            unpacked=folder,
+            unpacked=copies,
             description=path.stem if study.description == root.name else study.description,
         )
-        for study in result.studies
+        for study in found.studies
     )
-    return Scan(tuple(studies), (*left_behind, *inside))
+    skipped = (Skipped(path / one.path.relative_to(root), one.reason) for one in found.skipped)
+    return Scan(tuple(studies), tuple(skipped))
 
 
 def _find(paths: list[Path], progress: Progress) -> Found:

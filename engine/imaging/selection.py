@@ -8,8 +8,9 @@ from lesionlens.engine.errors import AmbiguousError, InputError
 from lesionlens.engine.imaging.diffusion import is_same_b
 from lesionlens.engine.imaging.exam import why_missing
 from lesionlens.engine.imaging.identity import id_key
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.roles.ranking import on_one_grid
-from lesionlens.engine.imaging.study import Scan, Series, Stack, Study, VolumeRef
+from lesionlens.engine.imaging.study import Content, Scan, Series, Stack, Study, VolumeRef
 
 
 def pick_study(
@@ -26,7 +27,7 @@ def pick_study(
     studies = [s for s in studies if all(_named(s, name) for name in series)] or studies
     studies = [study for study in studies if study.series] or studies
     # A stray NIfTI file whose name says nothing does not compete with the DICOM beside it.
-    studies = [s for s in studies if "image" not in s.roles or s.series[0].is_dicom] or studies
+    studies = [s for s in studies if Role.IMAGE not in s.roles or s.series[0].is_dicom] or studies
     if len(studies) > 1:
         question = f"There are {len(studies)} studies. Choose one with --study UID:"
         if any(study.shares_uid for study in studies):
@@ -82,23 +83,27 @@ def pick_volume(
 
 
 def pick_role(
-    study: Study, role: str, *, number: int | None = None, b: float | None = None
+    study: Study, role: Role, *, number: int | None = None, b: float | None = None
 ) -> VolumeRef:
     """The volume that plays a role; or the one of its series, or of its kind, with that b-value."""
     if not study.series:
         raise InputError(no_images(study))
-    ref = study.pet_ref if role == "pet" else study.roles.get(role)
+    ref = study.pet_ref if role == Role.PET else study.roles.get(role)
     if ref is None:
         raise InputError(_listed(f"{why_missing(role, study.missing)} It holds:", study.series))
     held = study.stack(ref)
     if number is None and (b is None or has_b(held, b)):
         return ref
-    if number is None and b is not None and role == "dwi":
-        found = [stack for stack in study.stacks if stack.content == "dwi" and has_b(stack, b)]
+    if number is None and b is not None and role == Role.DWI:
+        found = [
+            stack for stack in study.stacks if stack.content == Content.DWI and has_b(stack, b)
+        ]
         found = [stack for stack in found if on_one_grid(stack, held)] or found
         series_uids = {stack.ref.series_uid for stack in found}
         if not found:
-            every = sorted({stack.b_value or 0 for stack in study.stacks if stack.content == "dwi"})
+            every = sorted(
+                {stack.b_value or 0 for stack in study.stacks if stack.content == Content.DWI}
+            )
             listed = ", ".join(f"b{value:g}" for value in every)
             raise InputError(f"This study has no diffusion image at b{b:g}. It has {listed}.")
         if ref.series_uid not in series_uids:

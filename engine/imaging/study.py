@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from enum import StrEnum, auto
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
@@ -12,21 +13,34 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lesionlens.engine.doubts import Doubt
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging.geometry import Grid, Point
 from lesionlens.engine.imaging.identity import Identity, Patient
 from lesionlens.engine.imaging.pet.header import PetHeader, SuvSettings
+from lesionlens.engine.imaging.roles import PET_ROLES, Role
 
-Content: TypeAlias = Literal[
-    "t2", "dwi", "adc", "dynamic", "ct", "pet", "localizer", "other"
-]  # fmt: skip
-"""What a volume shows, as far as its headers tell."""
+
+class Content(StrEnum):
+    """What a volume shows, as far as its headers tell."""
+
+    T2 = auto()
+    DWI = auto()
+    ADC = auto()
+    DYNAMIC = auto()
+    CT = auto()
+    PET = auto()
+    LOCALIZER = auto()
+    OTHER = auto()
+
+
 Plane: TypeAlias = Literal["axial", "coronal", "sagittal"]
+
+TRACE = 0
+"""The `direction` of a diffusion image that stands for all of them."""
 
 PHANTOM_MAKER = "LesionLens phantom"
 """The Manufacturer by which generated images are known."""
-PET_ROLES = ("suv", "pet")
-"""One place with two names: the first where an SUV can be made, else the second."""
 
 
 @dataclass(frozen=True, order=True)
@@ -42,11 +56,11 @@ class VolumeRef:
 class Choices:
     """What the user has decided about a study in place of its headers. Plain values, to store."""
 
-    roles: Mapping[str, VolumeRef | None] = field(default_factory=dict)
+    roles: Mapping[Role, VolumeRef | None] = field(default_factory=dict)
     """Reassigned roles; None leaves a role empty."""
     suv: SuvSettings = field(default_factory=SuvSettings)
 
-    def with_role(self, role: str, ref: VolumeRef | None) -> Choices:
+    def with_role(self, role: Role, ref: VolumeRef | None) -> Choices:
         """These choices with a role given to `ref`, which gives up any other that it was given."""
         kept = {name: old for name, old in self.roles.items() if ref is None or old != ref}
         if role not in PET_ROLES:
@@ -122,11 +136,15 @@ class Stack:
     frames: tuple[Frame, ...] = field(repr=False)
     label: str = ""
     """What sets it apart within its series: "b800", "echo 2", "phase 3"; else empty."""
-    content: Content = "other"
+    content: Content = Content.OTHER
     b_value: float | None = None
     """In s/mm²."""
     phase: int | None = None
     """Its place, counted from 1, among the time points of its series."""
+    image_type: str = ""
+    echo_ms: float | None = None
+    direction: int | None = None
+    """These three are set only where they tell the volumes of its series apart."""
     unit: str = ""
     """What the header calls the real values."""
     scaled_by: Literal["real-world mapping", "rescale", ""] = ""
@@ -142,13 +160,22 @@ class Stack:
     """Whether low values are meant to be shown white (MONOCHROME1)."""
     computed_from: tuple[VolumeRef, ...] = ()
     """The diffusion volumes from which it is computed on loading. It then has no frames."""
-    notes: tuple[str, ...] = ()
+    notes: tuple[Doubt, ...] = ()
 
     @property
     def plane(self) -> Plane:
         """The anatomical plane nearest to that of its slices."""
         x, y, z = map(abs, self.grid.axes[0])
         return "axial" if z >= max(x, y) else "coronal" if y >= x else "sagittal"
+
+    @property
+    def is_trace(self) -> bool:
+        return self.direction == TRACE or "trace" in self.image_type
+
+    @property
+    def variant(self) -> tuple[object, ...]:
+        """What the time points of one acquisition have in common."""
+        return self.content, self.plane, self.b_value, self.image_type, self.echo_ms, self.direction
 
     @property
     def field_mm(self) -> float:
@@ -186,7 +213,7 @@ class Series:
     body_part: str = ""
     is_dicom: bool = True
     pet: PetHeader | None = None
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Doubt, ...] = ()
 
     @property
     def title(self) -> str:
@@ -227,11 +254,10 @@ class Study:
     series: tuple[Series, ...] = ()
     """By number. Empty if only masks were found."""
     masks: tuple[MaskFile, ...] = ()
-    roles: Mapping[str, VolumeRef] = field(default_factory=dict)
-    """By the keys of `exam.ROLE_NAMES`."""
-    missing: Mapping[str, str] = field(default_factory=dict)
+    roles: Mapping[Role, VolumeRef] = field(default_factory=dict)
+    missing: Mapping[Role, str] = field(default_factory=dict)
     """Why a role is absent, where more can be said than that no series fits it."""
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Doubt, ...] = ()
     """About the series that hold the roles, taken together."""
     choices: Choices = field(default_factory=Choices)
     """Changed through `roles.choose`."""
@@ -294,9 +320,9 @@ class Study:
 
     @property
     def pet_ref(self) -> VolumeRef | None:
-        return self.roles.get("suv") or self.roles.get("pet")
+        return self.roles.get(Role.SUV) or self.roles.get(Role.PET)
 
-    def role_of(self, ref: VolumeRef) -> str | None:
+    def role_of(self, ref: VolumeRef) -> Role | None:
         return next((role for role, held in self.roles.items() if held == ref), None)
 
 
@@ -305,6 +331,8 @@ class Skipped:
     path: Path
     """Within a zip: the zip's path, followed by the name inside it."""
     reason: str
+    may_pass: bool = False
+    """Whether the system failed to read it, as it may not another time."""
 
 
 @dataclass(frozen=True)

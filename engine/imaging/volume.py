@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from lesionlens.engine.doubts import Doubt
 from lesionlens.engine.imaging.geometry import Box, Floats, Grid, Point, as_point
 
 AIR_HU = -1024.0
@@ -28,12 +29,16 @@ class Volume:
     """As shown to the user: "HU", "SUVbw", "10⁻⁶ mm²/s", "Bq/mL"; empty if arbitrary."""
     label: str = ""
     """What a pane's corner says: "T2", "DWI b1400 (computed)"."""
-    notes: tuple[str, ...] = ()
+    notes: tuple[Doubt, ...] = ()
     """What a reader should know before trusting the values, in plain words."""
     gaps: tuple[Grid, ...] = ()
     """Where slices are missing, each stretch as one thick slice. Values there are made up."""
     padding: float | None = None
     """The value of the voxels that the scanner marked as no part of the image."""
+    b_value: float | None = None
+    """In s/mm², for a diffusion-weighted image."""
+    computed: bool = False
+    """Whether it was computed here, and neither acquired nor made by the scanner."""
 
     def __post_init__(self) -> None:
         _check_shape(self.data.shape, self.grid)
@@ -138,6 +143,11 @@ class Mask:
         if data[box].size:
             data[box] = _nearest(self.data, self.grid, grid.cropped(box))
         return Mask(data, grid)
+
+
+def is_suv(unit: str) -> bool:
+    """Of any kind: SUVbw, SUVlbm and the others."""
+    return unit.startswith("SUV")
 
 
 def fingerprint_of(data: NDArray[np.float32]) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lesionlens.engine.imaging.diffusion import ADC_UNIT
-from lesionlens.engine.imaging.volume import Volume
+from lesionlens.engine.imaging.volume import Volume, is_suv
 
 MOST_PRESETS = 6
 
@@ -69,12 +69,12 @@ _SUV_TOPS = (5.0, 2.5, 7.5, 10.0, 15.0, 25.0)
 
 def is_calibrated(unit: str) -> bool:
     """Whether a value means the same in every image, so that all can share one window."""
-    return unit in ("HU", ADC_UNIT) or unit.startswith("SUV")
+    return unit in ("HU", ADC_UNIT) or is_suv(unit)
 
 
 def presets_for(volume: Volume, *, from_zero: bool = False) -> Presets:
     """Fixed windows for a calibrated unit; else percentiles, which no hot voxel can upset."""
-    if volume.unit.startswith("SUV"):
+    if is_suv(volume.unit):
         tops = (top * (_BSA_PER_BW if volume.unit == "SUVbsa" else 1) for top in _SUV_TOPS)
         return {f"{volume.unit} 0 to {top:g}": Windowing(0.0, top) for top in tops}
     if is_calibrated(volume.unit):
@@ -92,7 +92,7 @@ def overlay_presets_for(volume: Volume) -> Presets:
 
 
 def format_value(value: float, unit: str = "") -> str:
-    if unit.startswith("SUV"):
+    if is_suv(unit):
         text = f"{value:.2f}"
     else:
         text = f"{value:.0f}" if abs(value) >= 100 or unit == "HU" else f"{value:.3g}"

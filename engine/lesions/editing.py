@@ -71,12 +71,8 @@ def _edited(lesion: Lesion, mask: Mask) -> Lesion:
         provisional=False,
         overlay=False,
         # A touch of the brush does not show that a leak was mended.
-        warnings=tuple(_before_editing(warning) for warning in lesion.warnings),
+        warnings=tuple(warning.of("Before editing") for warning in lesion.warnings),
     )
-
-
-def _before_editing(warning: str) -> str:
-    return "Before editing: " + warning.removeprefix("Before editing: ")
 
 
 def _stroke(voxels: Grid, path_mm: Sequence[Point], radius_mm: float, normal: Point | None) -> Mask:

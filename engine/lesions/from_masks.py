@@ -8,6 +8,7 @@ from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.geometry import format_point
 from lesionlens.engine.imaging.masks.formats import read_masks
 from lesionlens.engine.imaging.masks.region import MAX_REGIONS, Region
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.study import Study
 from lesionlens.engine.imaging.volume import Mask
 from lesionlens.engine.lesions.lesion import LESION_COLOURS, ORGAN_ML, Lesion
@@ -76,7 +77,7 @@ def _following_its_image(region: Region, exam: Exam, study: Study | None) -> Mas
     if alignment is None or not alignment.accepted:
         return mask
 
-    def drawn_on(role: str) -> bool:
+    def drawn_on(role: Role) -> bool:
         named = region.drawn_on.series_uids
         if study and named & study.identity.series_uids:
             return role in study.roles and {study.roles[role].series_uid} == named

@@ -4,6 +4,7 @@ import uuid
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from lesionlens.engine.doubts import Doubt
 from lesionlens.engine.imaging.geometry import Point
 from lesionlens.engine.imaging.volume import Mask
 from lesionlens.engine.lesions.outline_settings import OutlineSettings
@@ -27,7 +28,7 @@ class Lesion:
     """How the outline came to be, to print beside its numbers: "41% of SUVmax"."""
     settings: OutlineSettings | None = None
     """What the one-click outline is made with; None once it is edited, or if read from a file."""
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Doubt, ...] = ()
     pirads: PiradsScores | None = None
     came_first: Literal["score", "model"] | None = None
     """Whether the reader gave a PI-RADS category or saw a model's result first; set once."""

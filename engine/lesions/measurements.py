@@ -9,16 +9,18 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.imaging.exam import ROLE_NAMES, Exam
+from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.geometry import Point
+from lesionlens.engine.imaging.roles import PET_ROLES, ROLE_NAMES, Role
 from lesionlens.engine.imaging.volume import Mask, Volume
 from lesionlens.engine.lesions.findings import Findings, Sphere
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.shapes import ball, largest_axial_diameter
 from lesionlens.engine.lesions.suv_peak import peak_mean
 
-_UNMEASURED_ROLES = ("t2_sag", "t2_cor", "dce")
+_UNMEASURED_ROLES = (Role.T2_SAG, Role.T2_COR, Role.DCE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,12 +44,12 @@ class Measurements:
     diameter_ends_mm: tuple[Point, Point]
     centroid_mm: Point
     rule: str
-    values: Mapping[str, Statistics]
+    values: Mapping[Role, Statistics]
     """By role. An image that the lesion lies outside of has no entry."""
     mtv_ml: float | None = None
     """The volume of the lesion's PET voxels; None without SUV."""
     tlg: float | None = None
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Doubt, ...] = ()
     """The outline's own, then those of measuring it."""
 
 
@@ -67,24 +69,32 @@ def measure(exam: Exam, lesion: Lesion) -> Measurements:
     values, warnings = {}, list(lesion.warnings)
     for role in (role for role in exam.volumes if role not in _UNMEASURED_ROLES):
         volume = exam.aligned(role)
-        statistics = _statistics(volume, mask, with_peak=role in ("suv", "pet"))
+        statistics = _statistics(volume, mask, with_peak=role in PET_ROLES)
         if statistics is not None:
             values[role] = statistics
-        if role == "adc" and statistics and statistics.min <= 0:
+        if role == Role.ADC and statistics and statistics.min <= 0:
             warnings += _blanks(volume, mask)
         if volume.padding is not None and statistics:
             warnings += _padded(volume, mask, role, statistics.voxels)
         if volume.gaps and volume.has_gap_near(mask.positions_mm, volume.grid.spacing_mm[0]):
             warnings.append(
-                f"Slices of the {ROLE_NAMES[role]} are missing at this lesion, so its size and "
-                "values are partly made up."
+                Doubt(
+                    Code.MISSING_SLICES,
+                    f"Slices of the {ROLE_NAMES[role]} are missing at this lesion, so its size and "
+                    "values are partly made up.",
+                )
             )
         if (share := _share_covered(volume, mask)) < 0.98:
             extent = f"Only {share:.0%}" if share else "None"
-            warnings.append(f"{extent} of the outline lies inside the {ROLE_NAMES[role]}.")
+            warnings.append(
+                Doubt(
+                    Code.OUTSIDE_IMAGE,
+                    f"{extent} of the outline lies inside the {ROLE_NAMES[role]}.",
+                )
+            )
 
-    suv = values.get("suv")
-    mtv_ml = suv.voxels * exam.volume("suv").grid.voxel_ml if suv else None
+    suv = values.get(Role.SUV)
+    mtv_ml = suv.voxels * exam.volume(Role.SUV).grid.voxel_ml if suv else None
     ends_mm = largest_axial_diameter(mask)
     return Measurements(
         volume_ml=mask.volume_ml,
@@ -107,9 +117,9 @@ def measure_findings(exam: Exam, findings: Findings) -> Summary:
 
 def measure_burden(exam: Exam, findings: Findings) -> Summary:
     """The part of a `Summary` that is about the whole PET: reference spheres and totals."""
-    if "suv" not in exam.volumes:
+    if Role.SUV not in exam.volumes:
         return Summary()
-    suv = exam.aligned("suv")
+    suv = exam.aligned(Role.SUV)
     spheres = {each.id: found for each in findings.spheres if (found := _in_sphere(suv, each))}
     masks = [lesion.mask for lesion in findings.kept if lesion.mask is not None]
     if not masks:
@@ -169,23 +179,32 @@ def _imaged(volume: Volume, mask: Mask) -> NDArray[np.intp]:
     return voxels.compress(values != volume.padding)
 
 
-def _padded(volume: Volume, mask: Mask, role: str, imaged: int) -> list[str]:
+def _padded(volume: Volume, mask: Mask, role: Role, imaged: int) -> list[Doubt]:
     share = 1 - imaged / len(_voxels(volume, mask))
     if share < 0.01:
         return []
     return [
-        f"{share:.0%} of the outline lies in the {ROLE_NAMES[role]}'s padding, and is left out."
+        Doubt(
+            Code.OUTSIDE_IMAGE,
+            f"{share:.0%} of the outline lies in the {ROLE_NAMES[role]}'s padding, and is left "
+            "out.",
+        )
     ]
 
 
-def _blanks(adc: Volume, mask: Mask) -> list[str]:
+def _blanks(adc: Volume, mask: Mask) -> list[Doubt]:
     """A scanner writes 0 where it has too little signal, which reads as restricted diffusion."""
     values = adc.data[np.unravel_index(_voxels(adc, mask), adc.grid.shape)]
     share = float(np.mean(values <= 0))
     if share < 0.01:
         return []
     without = f" Without them the mean is {values[values > 0].mean():.0f}." if share < 1 else ""
-    return [f"The ADC is blank (0) in {share:.0%} of the outline's voxels.{without}"]
+    return [
+        Doubt(
+            Code.ADC_VALUES,
+            f"The ADC is blank (0) in {share:.0%} of the outline's voxels.{without}",
+        )
+    ]
 
 
 def _share_covered(volume: Volume, mask: Mask) -> float:

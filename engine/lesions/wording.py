@@ -1,9 +1,18 @@
 """Measurements as a reader sees them, with no more digits than they deserve."""
 
+from lesionlens.engine.imaging.roles import Role
+from lesionlens.engine.imaging.volume import is_suv
 from lesionlens.engine.imaging.windowing import format_unit
 from lesionlens.engine.lesions.measurements import Measurements, Statistics
 
-_SHORT_NAMES = {"suv": "SUV", "pet": "PET", "adc": "ADC", "ct": "CT", "t2": "T2", "dwi": "DWI"}
+_SHORT_NAMES = {
+    Role.SUV: "SUV",
+    Role.PET: "PET",
+    Role.ADC: "ADC",
+    Role.CT: "CT",
+    Role.T2: "T2",
+    Role.DWI: "DWI",
+}
 
 
 def format_volume(volume_ml: float) -> str:
@@ -14,7 +23,7 @@ def format_volume(volume_ml: float) -> str:
 def format_value(value: float, statistics: Statistics) -> str:
     """One of a region's values, with the same decimals as its others."""
     largest = max(abs(statistics.min), abs(statistics.max))
-    if statistics.unit.startswith("SUV"):
+    if is_suv(statistics.unit):
         text = f"{value:.2f}"
     elif statistics.unit == "HU" or largest >= 100:
         text = str(round(value))
@@ -29,9 +38,9 @@ def measurement_lines(measured: Measurements) -> list[tuple[str, str]]:
     lines = [("Size", size)]
     for role in sorted(measured.values, key=[*_SHORT_NAMES, *measured.values].index):
         each = measured.values[role]
-        name = each.unit if role == "suv" and each.unit else _SHORT_NAMES.get(role, "Image")
+        name = each.unit if role == Role.SUV and each.unit else _SHORT_NAMES.get(role, "Image")
         lines.append((name, _statistics_text(each, "" if name == each.unit else each.unit)))
-        if role == "suv" and measured.mtv_ml is not None:
+        if role == Role.SUV and measured.mtv_ml is not None:
             lines.append(("MTV", f"{format_volume(measured.mtv_ml)} mL, TLG {measured.tlg:.1f}"))
     return [*lines, ("Outline", measured.rule)]
 

@@ -13,7 +13,9 @@ from lesionlens import resources
 from lesionlens.engine.errors import ModelError
 from lesionlens.engine.folders import data_folder
 from lesionlens.engine.imaging.exam import Exam
-from lesionlens.engine.models.classifier.card import FORMAT_VERSION, ClassifierCard
+from lesionlens.engine.imaging.roles import PET_ROLES, Role
+from lesionlens.engine.models.card import FORMAT_VERSION
+from lesionlens.engine.models.classifier.card import ClassifierCard
 from lesionlens.engine.writing import replacing
 
 CARD_FILE = "card.json"
@@ -46,7 +48,7 @@ class Model:
         return self.folder.parent == _BUNDLED_FOLDER
 
     @property
-    def roles(self) -> set[str]:
+    def roles(self) -> set[Role]:
         return set(self.card.recipe.roles)
 
     def may_run_on(self, exam: Exam) -> bool:
@@ -66,7 +68,7 @@ class Model:
             exam.volume(role)
 
     def ignores_pet(self, exam: Exam) -> bool:
-        return exam.kind == "petct" and not {"suv", "pet"} & self.roles
+        return exam.kind == "petct" and not {*PET_ROLES} & self.roles
 
 
 def user_models_folder() -> Path:
@@ -144,7 +146,7 @@ def default_model(exam: Exam, *, asked: bool = False) -> Model | None:
     """
     models = sorted(models_for(exam), key=lambda model: model.card.on_request)
     for model in (each for each in models if asked or not each.card.on_request):
-        needs_pet = {"suv", "pet"} & model.roles
+        needs_pet = {*PET_ROLES} & model.roles
         if bool(needs_pet) == (exam.kind == "petct"):
             return model
     return None

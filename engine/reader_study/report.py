@@ -8,7 +8,7 @@ from statistics import median
 
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.markup import paragraph, table
-from lesionlens.engine.models.classifier.card import RESEARCH_ONLY
+from lesionlens.engine.models.card import RESEARCH_ONLY
 from lesionlens.engine.mrmc import wording
 from lesionlens.engine.mrmc.accuracy import sensitivity, specificity
 from lesionlens.engine.mrmc.analysis import Analysis, analyse

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from lesionlens.engine.errors import InputError, LimitError
-from lesionlens.engine.imaging.exam import ROLE_NAMES, Exam
+from lesionlens.engine.imaging.exam import Exam
+from lesionlens.engine.imaging.roles import ROLE_NAMES
 from lesionlens.engine.imaging.study import Study
 from lesionlens.engine.models.catalog import Model
 from lesionlens.engine.reader_study.plan import LockedModel, StudyPlan
@@ -158,6 +159,6 @@ def _check_model(cases: Sequence[Case], model: Model) -> None:
             )
         if missing := [role for role in model.card.recipe.roles if role not in case.roles]:
             raise InputError(
-                f"Case {case.name} has no {ROLE_NAMES.get(missing[0], missing[0])}, which the "
+                f"Case {case.name} has no {ROLE_NAMES[missing[0]]}, which the "
                 f"model {model.name} needs."
             )

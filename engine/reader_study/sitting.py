@@ -8,7 +8,7 @@ from lesionlens.engine.errors import InputError, ModelError
 from lesionlens.engine.imaging.identity import Patient
 from lesionlens.engine.imaging.scanning import scan
 from lesionlens.engine.imaging.selection import pick_study
-from lesionlens.engine.imaging.study import Series, Study
+from lesionlens.engine.imaging.study import Content, Series, Study
 from lesionlens.engine.models.catalog import Model, find_model
 from lesionlens.engine.progress import Progress, silent
 from lesionlens.engine.reader_study.schedule import Step, washout_ends
@@ -64,11 +64,11 @@ def blinded_study(copy: ReaderCopy, case: CaseImages, progress: Progress = silen
 def _may_be_annotation(series: Series) -> bool:
     """A saved screen, a CAD map and a truth.nii are all made later, and of no known content."""
     return all(
-        stack.content == "other" and (stack.derived or not series.is_dicom)
+        stack.content == Content.OTHER and (stack.derived or not series.is_dicom)
         for stack in series.stacks
     )
 
 
 def _by_content(series: Series) -> str:
     content = series.stacks[0].content
-    return "Image" if content == "other" else content.upper()
+    return "Image" if content == Content.OTHER else content.name

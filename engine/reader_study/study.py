@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from pydantic import AwareDatetime, Field
 
 from lesionlens.engine.imaging.geometry import Point
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.models.record import Record
 from lesionlens.engine.reader_study.plan import Arm, StudyPlan
 from lesionlens.engine.reader_study.truth import TrueLesion
@@ -34,7 +35,7 @@ class Case(CaseImages):
     """From the table and the images, to check against those that a model trained on."""
     fingerprint: str = ""
     """Of its images, for the same check. Version 1 has none."""
-    roles: tuple[str, ...] = ()
+    roles: tuple[Role, ...] = ()
     phantom: bool = False
     lesions: tuple[TrueLesion, ...] = ()
 

@@ -13,7 +13,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from lesionlens.engine.imaging.geometry import Floats
-from lesionlens.engine.models.classifier.card import CHANCE
+from lesionlens.engine.statistics import CHANCE
 
 _RESAMPLES = 2000
 _RESAMPLES_AT_ONCE = 200

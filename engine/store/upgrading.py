@@ -6,6 +6,7 @@ import numpy as np
 
 from lesionlens.engine.imaging.files.formats import image_suffix
 from lesionlens.engine.imaging.geometry import Floats, Point, as_point
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.study import Study
 from lesionlens.engine.imaging.volume import Mask
 from lesionlens.engine.lesions.findings import Findings
@@ -32,7 +33,11 @@ def _is_organ(lesion: Lesion, findings: Findings) -> bool:
 
 def _motion(study: Study) -> Floats | None:
     """Version 1 placed some NIfTI files by their qform, and its findings lie where that did."""
-    ref = study.roles.get("t2") or study.roles.get("ct") or next(iter(study.roles.values()), None)
+    ref = (
+        study.roles.get(Role.T2)
+        or study.roles.get(Role.CT)
+        or next(iter(study.roles.values()), None)
+    )
     path = study.frames_behind(study.stack(ref))[0].path if ref else None
     if path is None or not image_suffix(path).startswith(".nii"):
         return None

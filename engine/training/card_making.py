@@ -23,9 +23,9 @@ from lesionlens.engine.training.trainer import Trainer
 
 
 def make_card(
-    workshop: Trainer, results: OutOfFold, reliability: Reliability, name: str
+    trainer: Trainer, results: OutOfFold, reliability: Reliability, name: str
 ) -> ClassifierCard:
-    patch_set, settings, about = workshop.patch_set, workshop.settings, workshop.patch_set.about
+    patch_set, settings, about = trainer.patch_set, trainer.settings, trainer.patch_set.about
     repeats = len(results.logits)
     held_out = HeldOut(
         np.concatenate(results.logits),
@@ -48,13 +48,13 @@ def make_card(
             description=about.data,
             credit=about.credit,
             method=settings.method,
-            start="byol" if settings.method == "byol" else workshop.start.name,
+            start="byol" if settings.method == "byol" else trainer.start.name,
             lesions=len(results.labels),
             positives=int(results.labels.sum()),
             patients=patch_set.trained_on(),
             origin=about.origin,
         ),
-        architecture=workshop.architecture,
+        architecture=trainer.architecture,
         recipe=patch_set.recipe,
         aggregation=decision.aggregations[CLASSTTA],
         comparisons=tuple(decision.aggregations[Contender(m)] for m in ("single", "mean")),

@@ -27,11 +27,11 @@ def pretrain(
     job = NetworkTask("Encoder", "pretraining", tuple(range(len(patch_set))))
     store = Checkpoints(folder / CHECKPOINTS_FOLDER)
     with joined(settings.device) as device:
-        workshop = Trainer(patch_set, settings, store, device, on_event)
-        workshop.train([job])
+        trainer = Trainer(patch_set, settings, store, device, on_event)
+        trainer.train([job])
     if not is_leader():
         return None
-    workshop.write_log(folder)
-    write_encoder(folder, workshop.network(job), patch_set)
+    trainer.write_log(folder)
+    write_encoder(folder, trainer.network(job), patch_set)
     store.clear()
-    return workshop.log[-1].spread
+    return trainer.log[-1].spread

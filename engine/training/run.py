@@ -38,19 +38,19 @@ def train(
     plan = TrainingPlan.of(patch_set.labels, patch_set.patient_codes, settings)
     store = Checkpoints(checkpoints or folder / CHECKPOINTS_FOLDER)
     with joined(settings.device) as device:
-        workshop = Trainer(patch_set, settings, store, device, on_event)
-        workshop.train(plan.jobs)
+        trainer = Trainer(patch_set, settings, store, device, on_event)
+        trainer.train(plan.jobs)
     if not is_leader():
         return None
 
     on_event(Notice("Scoring the held-out lesions."))
-    results, reliability = validate(workshop, plan)
-    card = make_card(workshop, results, reliability, folder.resolve().name)
+    results, reliability = validate(trainer, plan)
+    card = make_card(trainer, results, reliability, folder.resolve().name)
     patches = patch_set.patches[list(plan.final.rows)]
-    novelty = Novelty.fit(patches, features_of(workshop, plan.final, patches))
-    workshop.write_log(folder)
+    novelty = Novelty.fit(patches, features_of(trainer, plan.final, patches))
+    trainer.write_log(folder)
     results.write(folder)
-    write_bundle(folder, card, workshop.network(plan.final), novelty)
+    write_bundle(folder, card, trainer.network(plan.final), novelty)
     if checkpoints is None:
         store.clear()
     return card

@@ -29,42 +29,40 @@ class Outputs:
 
 
 def score(
-    workshop: Trainer, job: NetworkTask, patches: NDArray[np.float32], *, rough: bool = False
+    trainer: Trainer, job: NetworkTask, patches: NDArray[np.float32], *, rough: bool = False
 ) -> Outputs:
     """On all views. `rough` allows bfloat16, which is ample for fitting view weights."""
-    return _outputs(workshop, job, patches, VIEWS, rough=rough)
+    return _outputs(trainer, job, patches, VIEWS, rough=rough)
 
 
-def features_of(workshop: Trainer, job: NetworkTask, patches: NDArray[np.float32]) -> Floats:
+def features_of(trainer: Trainer, job: NetworkTask, patches: NDArray[np.float32]) -> Floats:
     """(n, width)."""
-    return _outputs(workshop, job, patches, (IDENTITY,), rough=False).features
+    return _outputs(trainer, job, patches, (IDENTITY,), rough=False).features
 
 
 def _outputs(
-    workshop: Trainer,
+    trainer: Trainer,
     job: NetworkTask,
     patches: NDArray[np.float32],
     views: tuple[View, ...],
     *,
     rough: bool,
 ) -> Outputs:
-    key = fingerprint(workshop.key(job), patches, views, rough)
-    tensors = workshop.checkpoints.read(key)
+    key = fingerprint(trainer.key(job), patches, views, rough)
+    tensors = trainer.checkpoints.read(key)
     if tensors is None:
-        tensors = _run(
-            workshop, job, torch.tensor(patches, dtype=torch.float32), views, rough=rough
-        )
-        workshop.checkpoints.write(key, tensors)
+        tensors = _run(trainer, job, torch.tensor(patches, dtype=torch.float32), views, rough=rough)
+        trainer.checkpoints.write(key, tensors)
     return Outputs(tensors["logits"].double().numpy(), tensors["features"].double().numpy())
 
 
 @torch.no_grad()
 @explaining_memory()
 def _run(
-    workshop: Trainer, job: NetworkTask, patches: Tensor, views: tuple[View, ...], *, rough: bool
+    trainer: Trainer, job: NetworkTask, patches: Tensor, views: tuple[View, ...], *, rough: bool
 ) -> dict[str, Tensor]:
-    device = workshop.device
-    network = workshop.network(job).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    device = trainer.device
+    network = trainer.network(job).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     make_views = ViewMaker(views, patches.shape[-1]).to(device)
     logits, untouched = [], []
     for batch in patches.split(_IMAGES_AT_ONCE.get(device.type, 128) // len(views)):

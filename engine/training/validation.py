@@ -47,10 +47,10 @@ class _Tested:
     variants: Mapping[str, Floats]
 
 
-def validate(workshop: Trainer, plan: TrainingPlan) -> tuple[OutOfFold, Reliability]:
+def validate(trainer: Trainer, plan: TrainingPlan) -> tuple[OutOfFold, Reliability]:
     """The out-of-fold results of a trained plan, and the limits that they set."""
-    patch_set = workshop.patch_set
-    repeats = [[_test(workshop, jobs) for jobs in repeat] for repeat in plan.repeats]
+    patch_set = trainer.patch_set
+    repeats = [[_test(trainer, jobs) for jobs in repeat] for repeat in plan.repeats]
     orders = [np.argsort(np.concatenate([fold.rows for fold in folds])) for folds in repeats]
 
     def gather(part: Callable[[_Tested], NDArray[_Scalar]]) -> NDArray[_Scalar]:
@@ -85,15 +85,15 @@ def validate(workshop: Trainer, plan: TrainingPlan) -> tuple[OutOfFold, Reliabil
     return results, fit_reliability(np.concatenate(distances), np.concatenate(logits))
 
 
-def _test(workshop: Trainer, jobs: FoldJobs) -> _Tested:
-    patch_set = workshop.patch_set
+def _test(trainer: Trainer, jobs: FoldJobs) -> _Tested:
+    patch_set = trainer.patch_set
     training, rows = jobs.fold.outer.training, jobs.fold.outer.held_out
     labels, patches = patch_set.labels[training], patch_set.patches[rows]
-    decision = _inner_decision(workshop, jobs)
-    outputs = score(workshop, jobs.outer, patches)
-    known = features_of(workshop, jobs.outer, patch_set.patches[training])
+    decision = _inner_decision(trainer, jobs)
+    outputs = score(trainer, jobs.outer, patches)
+    known = features_of(trainer, jobs.outer, patch_set.patches[training])
     heads = {}
-    if workshop.settings.method == "byol":
+    if trainer.settings.method == "byol":
         heads = {"fully connected": log_odds_of(outputs.logits[:, 0])}
         heads |= classical_heads(known, labels, outputs.features)
     probability = decision.probability(outputs.logits)
@@ -113,23 +113,23 @@ def _test(workshop: Trainer, jobs: FoldJobs) -> _Tested:
         },
         heads=heads,
         variants={
-            name: decision.probability(score(workshop, jobs.outer, variant[rows]).logits)
+            name: decision.probability(score(trainer, jobs.outer, variant[rows]).logits)
             for name, variant in patch_set.variants.items()
         },
     )
 
 
-def _inner_decision(workshop: Trainer, jobs: FoldJobs) -> Decision:
-    patch_set, parts = workshop.patch_set, [split.held_out for split in jobs.fold.inner]
+def _inner_decision(trainer: Trainer, jobs: FoldJobs) -> Decision:
+    patch_set, parts = trainer.patch_set, [split.held_out for split in jobs.fold.inner]
     logits = [
-        score(workshop, job, patch_set.patches[rows], rough=True).logits
+        score(trainer, job, patch_set.patches[rows], rough=True).logits
         for job, rows in zip(jobs.inner, parts, strict=True)
     ]
     rows = np.concatenate(parts)
     held_out = HeldOut(
         np.concatenate(logits), patch_set.labels[rows], patch_set.patient_codes[rows]
     )
-    return fit_decision(held_out, workshop.settings.weighting)
+    return fit_decision(held_out, trainer.settings.weighting)
 
 
 def _baseline_features(patch_set: PatchSet) -> Mapping[str, Floats]:

@@ -5,8 +5,10 @@ from datetime import datetime
 
 import numpy as np
 
+from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.imaging.geometry import Grid
 from lesionlens.engine.imaging.pet.header import SuvInputs, SuvSettings
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.study import Choices, VolumeRef
 from lesionlens.engine.imaging.volume import Mask
 from lesionlens.engine.lesions.findings import Findings, Ruler, Sphere
@@ -62,7 +64,7 @@ def full_work():
         colour="#56B4E9",
         rule="SUV 2.5",
         settings=OutlineSettings(threshold=Threshold(2.5, "suv"), grow=0.25, box_mm=30, on_ct=True),
-        warnings=("It may leak.",),
+        warnings=(Doubt(Code.OUTLINE, "It may leak."),),
         pirads=PiradsScores(
             zone="peripheral", side="right", level="apex", t2=4, dwi="X", dce="positive"
         ),
@@ -81,7 +83,7 @@ def full_work():
             imported=("region",),
         ),
         choices=Choices(
-            {"t2": VolumeRef("1.2.3", 2), "dce": None},
+            {Role.T2: VolumeRef("1.2.3", 2), Role.DCE: None},
             SuvSettings("lbm", SuvInputs(weight_kg=81.5, injected=datetime(2024, 1, 1, 9, 58))),
         ),
         use_alignment=False,

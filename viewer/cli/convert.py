@@ -7,9 +7,11 @@ from pathlib import Path
 
 import click
 
+from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.imaging.exam import ROLE_NAMES, Exam
+from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.files.formats import suffix_to_write, write_volume
+from lesionlens.engine.imaging.roles import ROLE_NAMES, Role
 from lesionlens.engine.imaging.selection import pick_role, pick_series, pick_volume
 from lesionlens.engine.imaging.study import Scan, Study, VolumeRef
 from lesionlens.engine.imaging.volume import AIR_HU, Volume
@@ -40,7 +42,7 @@ from lesionlens.viewer.cli.study_options import StudyChoice, study_options
 @json_option
 def command(
     source: StudyChoice,
-    role: str | None,
+    role: Role | None,
     b: float | None,
     aligned: bool,
     output: Path,
@@ -78,13 +80,13 @@ def command(
 
 
 def _chosen(
-    source: StudyChoice, found: Scan, role: str | None, b: float | None
+    source: StudyChoice, found: Scan, role: Role | None, b: float | None
 ) -> tuple[Study, VolumeRef]:
     from lesionlens.engine.imaging.roles.assignment import as_prostate
 
     if role is not None:
         study = replace(source, volume=source.volume if source.series else None).pick(found)
-        if role != "image" and "image" in study.choices.roles:
+        if role != Role.IMAGE and Role.IMAGE in study.choices.roles:
             raise InputError(f"That series is no {ROLE_NAMES[role]}. Give --series without --role.")
         if role not in study.roles and role not in study.choices.roles:
             study = as_prostate(study)  # asking for the ADC of a brain is clear enough
@@ -102,17 +104,17 @@ def _aligned(study: Study, ref: VolumeRef, volume: Volume, progress: Progress) -
     from lesionlens.engine.imaging.roles.assignment import fitting_role, mismatch
 
     role = fitting_role(study, ref)
-    reference = "ct" if role in ("ct", "suv") or "t2" not in study.roles else "t2"
+    reference = Role.CT if role in (Role.CT, Role.SUV) or Role.T2 not in study.roles else Role.T2
     if reference not in study.roles:
         raise InputError("This study has no axial T2 and no CT to align to.")
     notes = mismatch(study, ref, study.roles[reference])
-    if role in ("adc", "dwi") and reference == "t2":
-        exam = load_exam(study, progress, roles=("t2", "adc"))
+    if role in (Role.ADC, Role.DWI) and reference == Role.T2:
+        exam = load_exam(study, progress, roles=(Role.T2, Role.ADC))
         progress("Aligning the series", 0, 0)
         exam = align(Exam({**exam.volumes, role: volume}, missing=exam.missing))
         volume = exam.aligned(role)
         if exam.alignment and not exam.alignment.accepted:
-            notes = (*notes, exam.alignment.note)
+            notes = (*notes, Doubt(Code.REGISTRATION, exam.alignment.note))
     air = AIR_HU if volume.unit == "HU" else 0.0
     volume = volume.resampled(study.stack(study.roles[reference]).grid, outside=air)
     return replace(volume, notes=(*volume.notes, *notes))

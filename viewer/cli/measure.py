@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 import click
 
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.imaging.exam import MAIN_ROLES, Exam
+from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.files.formats import suffix_to_write
 from lesionlens.engine.imaging.geometry import Point, format_point
+from lesionlens.engine.imaging.roles import MAIN_ROLES, Role
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.measurements import Measurements, Summary, measure_findings
 from lesionlens.engine.lesions.outline.touching import overlap
@@ -83,7 +84,7 @@ def command(
         study, exam = source.open(progress, roles=MAIN_ROLES)
     exam = align(exam)
     if on_ct:
-        exam.volume("ct")
+        exam.volume(Role.CT)
     settings = OutlineSettings(grow=grow, box_mm=box_mm, on_ct=on_ct)
     lesions = find_lesions(exam, points, mask, threshold, study=study, settings=settings)
     summary = measure_findings(exam, Findings(lesions=lesions))
@@ -108,7 +109,7 @@ def command(
 def _notes(study: Study, exam: Exam) -> list[str]:
     """What to know about the images before trusting any of the numbers."""
     notes = [f"{each.label}: {note}" for each in exam.volumes.values() for note in each.notes]
-    no_suv = exam.missing.get("suv", "") if "pet" in exam.volumes else ""
+    no_suv = exam.missing.get(Role.SUV, "") if Role.PET in exam.volumes else ""
     if no_suv and not any(no_suv in note for note in notes):
         notes.append(no_suv)
     if exam.alignment and exam.alignment.note:

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 import click
 
 from lesionlens.engine.errors import InputError, LesionLensError, ModelError
-from lesionlens.engine.imaging.exam import MAIN_ROLES, Exam
+from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.geometry import Point, format_point
+from lesionlens.engine.imaging.roles import MAIN_ROLES
 from lesionlens.engine.models import catalog
 from lesionlens.engine.models.classifier.wording import seen_patient_notes, why_no_model
 from lesionlens.engine.progress import Progress

@@ -13,7 +13,9 @@ import click
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.pet.header import SUV_KINDS, SuvInputs, SuvSettings
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.selection import pick_series, pick_study, pick_volume
+from lesionlens.engine.imaging.study import Content
 from lesionlens.engine.progress import Progress, silent
 
 if TYPE_CHECKING:
@@ -66,7 +68,7 @@ class StudyChoice:
         return study if choices == study.choices else choose(study, choices)
 
     def open(
-        self, progress: Progress = silent, *, roles: Collection[str] | None = None
+        self, progress: Progress = silent, *, roles: Collection[Role] | None = None
     ) -> tuple[Study, Exam]:
         """The study and its exam, which is not yet aligned."""
         from lesionlens.engine.imaging.loading import load_exam
@@ -81,7 +83,7 @@ class StudyChoice:
         weighted = {stack.ref: stack.b_value for stack in acquired if stack.b_value is not None}
         if self.volume is None and len(series.b_values) == len(weighted) > 1:
             highest = max(weighted, key=weighted.__getitem__)
-            return [highest, *[stack.ref for stack in acquired if stack.content == "adc"][:1]]
+            return [highest, *[stack.ref for stack in acquired if stack.content == Content.ADC][:1]]
         return [pick_volume(study, name, number=self.volume)]
 
 

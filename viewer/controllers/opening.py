@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QWidget
 
 from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.geometry import Point
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.selection import named_studies, pick_study
 from lesionlens.engine.imaging.study import Scan, Study
 from lesionlens.engine.imaging.volume import Volume
@@ -142,7 +143,7 @@ class Opening(QObject):
                 self._state.masks_requested.emit(mask.path)
             return False
         self._state.scan = found
-        self.open_study(min(studies, key=lambda study: set(study.roles) <= {"image"}), click_mm)
+        self.open_study(min(studies, key=lambda study: set(study.roles) <= {Role.IMAGE}), click_mm)
         return True
 
     def _drop_study(self) -> None:
@@ -158,7 +159,7 @@ class Opening(QObject):
             self._jobs.cancel("load")
             return
 
-        def preview(role: str, volume: Volume) -> None:
+        def preview(role: Role, volume: Volume) -> None:
             self._jobs.post("load", partial(self._preview, role, volume))
 
         self._jobs.submit(
@@ -173,7 +174,7 @@ class Opening(QObject):
             )
         )
 
-    def _preview(self, role: str, volume: Volume) -> None:
+    def _preview(self, role: Role, volume: Volume) -> None:
         if self._state.exam is None:
             self._state.previews = {**self._state.previews, role: volume}
 
@@ -228,7 +229,7 @@ def _scan(path: Path, study_uid: str, progress: Progress) -> Scan:
 def _load(
     study: Study,
     previous: _Loaded | None,
-    on_preview: Callable[[str, Volume], None] | None,
+    on_preview: Callable[[Role, Volume], None] | None,
     progress: Progress,
 ) -> Exam:
     from lesionlens.engine.imaging.loading import load_exam

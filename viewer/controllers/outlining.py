@@ -8,10 +8,12 @@ from functools import partial
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
+from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.geometry import Point
 from lesionlens.engine.imaging.pet.header import SuvKind
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.volume import Mask, Volume
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.lesion import Lesion
@@ -106,7 +108,7 @@ class Outlining(QObject):
         Another kind of SUV only restates the same uptake, and so leaves the kept lesions alone.
         """
         exam, kind = self._state.exam, self._state.choices.suv.kind
-        before, self._suv = self._suv, exam.volumes.get("suv") if exam else None
+        before, self._suv = self._suv, exam.volumes.get(Role.SUV) if exam else None
         is_corrected, self._kind = kind == self._kind, kind
         if exam and before is not None and before is not self._suv:
             for lesion in self._state.findings.lesions:
@@ -156,6 +158,11 @@ class Outlining(QObject):
             asked,
             # A new mask is what makes the state measure it again.
             mask=Mask(asked.mask.data, asked.mask.grid),
-            warnings=(f"The SUVs changed, and the outline no longer follows its rule. {message}",),
+            warnings=(
+                Doubt(
+                    Code.OUTLINE,
+                    f"The SUVs changed, and the outline no longer follows its rule. {message}",
+                ),
+            ),
         )
         self._fill_in(asked, outdated)

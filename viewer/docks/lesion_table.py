@@ -14,6 +14,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.measurements import Measurements
@@ -22,9 +23,9 @@ from lesionlens.viewer import theme
 from lesionlens.viewer.state import State
 
 _LEADING = {
-    "suv": ("SUVmax", "The highest SUV"),
-    "adc": ("ADC", "The mean ADC, in 10⁻⁶ mm²/s"),
-    "ct": ("HU", "The mean density"),
+    Role.SUV: ("SUVmax", "The highest SUV"),
+    Role.ADC: ("ADC", "The mean ADC, in 10⁻⁶ mm²/s"),
+    Role.CT: ("HU", "The mean density"),
 }
 _MOST_ROWS_SHOWN = 6
 
@@ -144,13 +145,13 @@ def swatch(colour: str) -> QIcon:
 
 
 def _fill(
-    item: QTreeWidgetItem, lesion: Lesion, measured: Measurements | None, role: str | None
+    item: QTreeWidgetItem, lesion: Lesion, measured: Measurements | None, role: Role | None
 ) -> None:
     cells = ["…", "…", "…" if role else ""]
     if measured:
         cells = [f"{measured.diameter_mm:.1f}", format_volume(measured.volume_ml), ""]
-        if each := measured.values.get(role or ""):
-            cells[2] = format_value(each.max if role == "suv" else each.mean, each)
+        if role and (each := measured.values.get(role)):
+            cells[2] = format_value(each.max if role == Role.SUV else each.mean, each)
     if lesion.overlay:
         cells[0], cells[2] = "", "overlay"
     warnings = measured.warnings if measured else lesion.warnings

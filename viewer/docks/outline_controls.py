@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QSlider, QWidget
 
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.outline_settings import (
     STANDARD_THRESHOLDS,
@@ -121,9 +122,9 @@ class OutlineControls(QWidget):
         self.setHidden(exam is None or settings is None)
         if exam is None or settings is None or self._jobs.is_running(_CHANNEL):
             return
-        usable = (t for t in STANDARD_THRESHOLDS if t.kind == "percent" or "suv" in exam.volumes)
+        usable = (t for t in STANDARD_THRESHOLDS if t.kind == "percent" or Role.SUV in exam.volumes)
         self._thresholds = list(dict.fromkeys([*usable, settings.threshold]))
-        self._thresholds += [None] * ("ct" in exam.volumes or settings.on_ct)
+        self._thresholds += [None] * (Role.CT in exam.volumes or settings.on_ct)
         if not self.slider.isSliderDown():
             with QSignalBlocker(self.slider):
                 self.slider.setValue(round(settings.grow * _STEPS))

@@ -4,6 +4,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.lesions.findings import SPHERE_DIAMETERS_MM, Organ
 from lesionlens.engine.lesions.lesion import ORGAN_ML
 from lesionlens.engine.lesions.wording import format_volume
@@ -46,7 +47,7 @@ class Uptake(QWidget):
 
     def _refresh(self) -> None:
         exam, summary, findings = self._state.exam, self._state.summary, self._state.findings
-        self.setVisible(exam is not None and "suv" in exam.volumes)
+        self.setVisible(exam is not None and Role.SUV in exam.volumes)
         if not findings.kept:
             self.total.setText("Total MTV: no lesion is kept yet")
         elif summary is None or summary.total_mtv_ml is None:

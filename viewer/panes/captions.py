@@ -1,12 +1,10 @@
 """The words in a pane's corners."""
 
+from lesionlens.engine.doubts import Code
 from lesionlens.engine.imaging.roles.assignment import mismatch
 from lesionlens.engine.imaging.windowing import format_unit, format_value
 from lesionlens.viewer.panes.context import PaneContext
 from lesionlens.viewer.panes.layers import OPEN_EXAM, PRIOR, Layer
-
-_AS_USUAL = "ADC's unit is from"
-"""Every ADC map has a note that begins so. It is a warning only if it doubts the header."""
 
 
 def title(stage: PaneContext, layer: Layer) -> str:
@@ -49,8 +47,7 @@ def value(layer: Layer, number: float | None) -> str:
 
 def remarks(layer: Layer) -> list[str]:
     """The notes that are no cause for concern."""
-    notes = layer.volume.notes
-    return [note for note in notes if note.startswith(_AS_USUAL) and "cannot" not in note]
+    return [note for note in layer.volume.notes if note.code == Code.ADC_UNIT]
 
 
 def warnings(stage: PaneContext, layer: Layer, overlay: Layer | None = None) -> list[str]:
@@ -63,8 +60,8 @@ def warnings(stage: PaneContext, layer: Layer, overlay: Layer | None = None) -> 
     elif layer.space != OPEN_EXAM:
         same = layer.study is study
         notes.append(f"Not linked: another {'frame of reference' if same else 'study'}.")
-    elif overlay and study and overlay.role in study.roles and layer.role in study.roles:
-        notes += mismatch(study, study.roles[overlay.role], study.roles[layer.role])
+    elif overlay and study and overlay.stack and layer.stack:
+        notes += mismatch(study, overlay.stack.ref, layer.stack.ref)
     for each in shown:
         if found and not found.accepted and _is_registered(stage, each):
             notes.append(found.note)

@@ -4,6 +4,7 @@ from functools import partial
 
 from PySide6.QtCore import QPointF, QRectF
 
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.windowing import MOST_PRESETS
 from lesionlens.viewer.actions import Action
 from lesionlens.viewer.panes.context import PaneContext
@@ -19,7 +20,12 @@ TOOL_KEYS = {
     Tool.ERASER: "E",
     Tool.RULER: "R",
 }
-_OVERLAYS = {"": "No overlay", "adc": "ADC in colour", "dwi": "DWI in colour", "pet": "PET fusion"}
+_OVERLAYS = {
+    None: "No overlay",
+    Role.ADC: "ADC in colour",
+    Role.DWI: "DWI in colour",
+    Role.PET: "PET fusion",
+}
 
 
 class Commands:
@@ -99,7 +105,7 @@ class Commands:
         ]
 
     def overlays(self) -> list[Action]:
-        def choice(role: str) -> Action:
+        def choice(role: Role | None) -> Action:
             return Action(
                 menu,
                 _OVERLAYS[role],
@@ -186,11 +192,13 @@ class Commands:
     def _close_prior(self) -> None:
         self._state.prior = None
 
-    def _overlay_roles(self) -> list[str]:
+    def _overlay_roles(self) -> list[Role | None]:
         roles = self._stage.shelf.roles
-        return ["", *(role for role in ("adc", "dwi") if role in roles)] + (
-            ["pet"] if pet_role(roles) else []
-        )
+        return [
+            each
+            for each in _OVERLAYS
+            if not each or each in roles or (each == Role.PET and pet_role(roles))
+        ]
 
     def _next_overlay(self) -> None:
         roles, shown = self._overlay_roles(), self._display.overlay

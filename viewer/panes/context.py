@@ -2,6 +2,7 @@
 
 from PySide6.QtCore import QObject, Signal
 
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.roles.assignment import diffusion_refs
 from lesionlens.engine.imaging.study import VolumeRef
 from lesionlens.engine.imaging.windowing import Windowing
@@ -58,13 +59,13 @@ class PaneContext(QObject):
     def b_refs(self) -> list[VolumeRef]:
         """The diffusion volumes that DWI panes can show, by rising b-value."""
         study = self.state.study
-        return diffusion_refs(study) if study and "dwi" in study.roles else []
+        return diffusion_refs(study) if study and Role.DWI in study.roles else []
 
     @property
     def b_ref(self) -> VolumeRef | None:
         """The one that they show."""
         study = self.state.study
-        return self.display.dwi_ref or (study.roles.get("dwi") if study else None)
+        return self.display.dwi_ref or (study.roles.get(Role.DWI) if study else None)
 
     def step_b_value(self, steps: int) -> None:
         refs, shown = self.b_refs, self.b_ref

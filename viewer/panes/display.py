@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.study import VolumeRef
 from lesionlens.engine.imaging.windowing import Windowing
 from lesionlens.viewer.observed import Observed
@@ -33,8 +34,8 @@ class Display(QObject):
     # Kept for as long as one study stays open.
     levels = Observed[Mapping[Hashable, Windowing]]({})
     """The windows that the user has set, by `Layer.scale`."""
-    overlay = _Setting("")
-    """The role that fused panes show in colour: "pet" for either kind of PET; empty for none."""
+    overlay = _Setting[Role | None](None)
+    """The role that fused panes show in colour: `Role.PET` for either kind of PET."""
     dwi_ref = _Setting[VolumeRef | None](None)
     """The b-value that DWI panes show in place of the highest."""
     phase = _Setting[int | None](None)
@@ -51,6 +52,6 @@ class Display(QObject):
     """The diameter of the brush and the eraser."""
     ball_brush = _Setting(False)
 
-    def forget_study(self, overlay: str) -> None:
+    def forget_study(self, overlay: Role | None) -> None:
         self.levels, self.overlay = {}, overlay
         self.dwi_ref = self.phase = None

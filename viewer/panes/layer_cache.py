@@ -8,17 +8,18 @@ from typing import TypeVar
 from PySide6.QtCore import QObject, Signal
 
 from lesionlens.engine.imaging.contrast_phases import Phases
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.study import Study, VolumeRef
 from lesionlens.engine.imaging.volume import Volume
 from lesionlens.engine.progress import Progress
 from lesionlens.viewer.jobs import Job, Jobs
 from lesionlens.viewer.panes.display import Display
 from lesionlens.viewer.panes.layers import PRIOR, Layer, in_colour, layer_of, placed_layer
-from lesionlens.viewer.panes.layouts import SUBTRACTION, LayerKey, pet_role
+from lesionlens.viewer.panes.layouts import LayerKey, pet_role
 from lesionlens.viewer.state import State
 
 _T = TypeVar("_T")
-_PHASES = LayerKey("dce")
+_PHASES = LayerKey(Role.DCE)
 _LOADING = "Loading…"
 _CANCELLED = "Loading was cancelled."
 
@@ -36,7 +37,7 @@ class LayerCache(QObject):
         self._unloaded: dict[LayerKey, str] = {}
         """Why a source that was asked for is not there: it is on its way, or it failed."""
         self._layers: dict[tuple[LayerKey, bool], Layer] = {}
-        self._phase_layers: dict[tuple[str, int], Layer] = {}
+        self._phase_layers: dict[tuple[bool, int], Layer] = {}
         self._choices = state.choices
         state.study_changed.connect(self._forget_all)
         state.exam_changed.connect(self._follow_exam)
@@ -44,7 +45,7 @@ class LayerCache(QObject):
             signal.connect(self._forget_layers)
 
     @property
-    def roles(self) -> Collection[str]:
+    def roles(self) -> Collection[Role]:
         """Those of the exam; while it loads, those that it will have."""
         state = self._state
         if state.exam:
@@ -54,7 +55,7 @@ class LayerCache(QObject):
     def layer(self, source: LayerKey) -> Layer | None:
         source = self._chosen(source)
         if self.phases and self._is_phase(source):
-            return self._phase_layer(source.role, self.phases)
+            return self._phase_layer(source.subtracted, self.phases)
         if (source, False) not in self._layers and (layer := self._make_layer(source)):
             self._layers[source, False] = layer
         return self._layers.get((source, False))
@@ -63,7 +64,7 @@ class LayerCache(QObject):
         """The layer that fused panes show in colour."""
         state = self._state
         roles = state.prior.exam.volumes if prior and state.prior else self.roles
-        role = (pet_role(roles) or "") if self._display.overlay == "pet" else self._display.overlay
+        role = pet_role(roles) if self._display.overlay == Role.PET else self._display.overlay
         source = self._chosen(LayerKey(role, prior))
         if (source, True) not in self._layers and role and (layer := self.layer(source)):
             self._layers[source, True] = in_colour(layer, role)
@@ -116,12 +117,12 @@ class LayerCache(QObject):
     def _chosen(self, source: LayerKey) -> LayerKey:
         """The source, or for DWI the b-value that was chosen in its place."""
         study, ref = self._state.study, self._display.dwi_ref
-        if source == LayerKey("dwi") and study and ref and ref != study.roles.get("dwi"):
+        if source == LayerKey(Role.DWI) and study and ref and ref != study.roles.get(Role.DWI):
             return LayerKey(study_uid=study.key, ref=ref)
         return source
 
     def _is_phase(self, source: LayerKey) -> bool:
-        return source in (_PHASES, LayerKey(SUBTRACTION))
+        return replace(source, subtracted=False) == _PHASES
 
     def _make_layer(self, source: LayerKey) -> Layer | None:
         state, role = self._state, source.role
@@ -130,6 +131,8 @@ class LayerCache(QObject):
             if not (volume and holder and state.exam):
                 return None
             return placed_layer(volume, holder, source.ref, state.study, state.exam)
+        if role is None:
+            return None
         if source.prior:
             if state.prior is None or role not in state.prior.exam.volumes:
                 return None
@@ -140,22 +143,22 @@ class LayerCache(QObject):
         ref = state.study.roles.get(role) if state.study else None
         return layer_of(volume, state.study, ref, role=role) if volume else None
 
-    def _phase_layer(self, role: str, phases: Phases) -> Layer:
+    def _phase_layer(self, subtract: bool, phases: Phases) -> Layer:
         last = len(phases.volumes) - 1
         number = min(self._display.phase or 0, last)
-        if (role, last) not in self._phase_layers:
+        if (subtract, last) not in self._phase_layers:
             # The last phase sets the window of all, so that enhancement shows as brightening.
-            volume = _phase_volume(phases, last, subtract=role == SUBTRACTION)
-            layer = layer_of(volume, self._state.study, None, role=role)
-            self._phase_layers[role, last] = layer
-        if (role, number) not in self._phase_layers:
+            volume = _phase_volume(phases, last, subtract=subtract)
+            layer = layer_of(volume, self._state.study, None, role=Role.DCE)
+            self._phase_layers[subtract, last] = layer
+        if (subtract, number) not in self._phase_layers:
             kept = self._phase_layers.items()
             self._phase_layers = {key: old for key, old in kept if key[1] in (last, number)}
-            volume = _phase_volume(phases, number, subtract=role == SUBTRACTION)
-            self._phase_layers[role, number] = replace(
-                self._phase_layers[role, last], volume=volume
+            volume = _phase_volume(phases, number, subtract=subtract)
+            self._phase_layers[subtract, number] = replace(
+                self._phase_layers[subtract, last], volume=volume
             )
-        return self._phase_layers[role, number]
+        return self._phase_layers[subtract, number]
 
     def _load(
         self, source: LayerKey, work: Callable[[Progress], _T], keep: Callable[[_T], None]

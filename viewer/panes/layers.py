@@ -4,7 +4,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 from lesionlens.engine.imaging.exam import Exam
-from lesionlens.engine.imaging.study import Series, Stack, Study, VolumeRef
+from lesionlens.engine.imaging.roles import PET_ROLES, Role
+from lesionlens.engine.imaging.study import Content, Series, Stack, Study, VolumeRef
 from lesionlens.engine.imaging.volume import Volume
 from lesionlens.engine.imaging.windowing import (
     Presets,
@@ -24,7 +25,7 @@ class Layer:
     scale: Hashable
     """Layers with the same scale share one window."""
     presets: Presets
-    role: str = ""
+    role: Role | None = None
     """Its own role, or that of the series with which it was acquired and moves."""
     palette: Palette = GREY
     is_pet: bool = False
@@ -42,13 +43,13 @@ def layer_of(
     study: Study | None,
     ref: VolumeRef | None,
     *,
-    role: str = "",
+    role: Role | None = None,
     space: Hashable = OPEN_EXAM,
 ) -> Layer:
     """A layer in grey. `study` and `ref` say where the volume came from, where that is known."""
     stack = study.stack(ref) if study and ref else None
-    is_pet = role in ("suv", "pet") or (stack is not None and stack.content == "pet")
-    is_dwi = role == "dwi" or (stack is not None and stack.content == "dwi")
+    is_pet = role in PET_ROLES or (stack is not None and stack.content == Content.PET)
+    is_dwi = role == Role.DWI or (stack is not None and stack.content == Content.DWI)
     inverted = is_pet or (stack is not None and stack.inverted)
     return Layer(
         volume=volume,
@@ -72,14 +73,14 @@ def _middle(volume: Volume) -> Volume:
     return volume.cropped((slice(0, slices), down, across))
 
 
-def _personal(volume: Volume, series: Series, role: str) -> tuple[str, ...]:
+def _personal(volume: Volume, series: Series, role: Role | None) -> tuple[str, ...]:
     notes = " ".join(volume.notes)
     named = [path.name for path in series.files if path.name in notes] if notes else []
-    is_labelled_by_file = not series.is_dicom and role in ("", "image")
+    is_labelled_by_file = not series.is_dicom and role in (None, Role.IMAGE)
     return (*named, series.description) if is_labelled_by_file else tuple(named)
 
 
-def in_colour(layer: Layer, role: str) -> Layer:
+def in_colour(layer: Layer, role: Role) -> Layer:
     """The layer as an overlay. PET keeps its scale, so that its panes and the fusion agree."""
     if layer.is_pet:
         return replace(layer, palette=HOT)
@@ -87,7 +88,7 @@ def in_colour(layer: Layer, role: str) -> Layer:
         layer,
         scale=("overlay", layer.scale),
         presets=overlay_presets_for(layer.volume),
-        palette=HOT_WHEN_LOW if role == "adc" else HOT,
+        palette=HOT_WHEN_LOW if role == Role.ADC else HOT,
     )
 
 
@@ -104,13 +105,13 @@ def placed_layer(
     moved = exam.alignment.roles if exam.alignment else ()
     fixed_frames = {frame for role, frame in frames.items() if role not in moved}
 
-    def acquired_with(role: str) -> bool:
+    def acquired_with(role: Role) -> bool:
         if frames[role] not in fixed_frames:
             return frames[role] == series.frame_of_reference
         same_voxels = study.stack(ref).grid == study.stack(study.roles[role]).grid
-        return same_voxels and study.stack(ref).content in ("dwi", "adc")
+        return same_voxels and study.stack(ref).content in (Content.DWI, Content.ADC)
 
-    if leader := next((role for role in moved if role in frames and acquired_with(role)), ""):
+    if leader := next((role for role in moved if role in frames and acquired_with(role)), None):
         if exam.alignment and exam.alignment.accepted:
             volume = replace(volume, grid=volume.grid.moved(exam.alignment.rigid))
     elif series.frame_of_reference not in frames.values():

@@ -6,20 +6,20 @@ from enum import Enum
 from functools import lru_cache
 from typing import Literal
 
+from lesionlens.engine.imaging.roles import MRI_ROLES, PET_ROLES, Role
 from lesionlens.engine.imaging.study import VolumeRef
-
-SUBTRACTION = "subtraction"
-"""Used like a role: a contrast phase less the first."""
 
 
 @dataclass(frozen=True)
 class LayerKey:
     """A role of the open exam or of the prior, or else any volume of any study that was found."""
 
-    role: str = ""
+    role: Role | None = None
     prior: bool = False
     study_uid: str = ""
     ref: VolumeRef | None = None
+    subtracted: bool = False
+    """For a contrast phase: less the first."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Layout(Enum):
 
 @lru_cache(maxsize=8)
 def layouts_for(
-    roles: tuple[str, ...], prior_roles: tuple[str, ...] = ()
+    roles: tuple[Role, ...], prior_roles: tuple[Role, ...] = ()
 ) -> Mapping[Layout, tuple[PaneSpec, ...]]:
     """The layouts that these roles can fill, the best first, each with its panes row by row."""
     if not roles:
@@ -62,45 +62,47 @@ def layouts_for(
     return layouts
 
 
-def pet_role(roles: Collection[str]) -> str | None:
-    return next((role for role in ("suv", "pet") if role in roles), None)
+def pet_role(roles: Collection[Role]) -> Role | None:
+    return next((role for role in PET_ROLES if role in roles), None)
 
 
-def _main_role(roles: Collection[str]) -> str:
-    return next((role for role in ("t2", "ct") if role in roles), next(iter(roles)))
+def _main_role(roles: Collection[Role]) -> Role:
+    return next((role for role in (Role.T2, Role.CT) if role in roles), next(iter(roles)))
 
 
-def _views(wanted: tuple[str, ...], roles: Collection[str]) -> tuple[PaneSpec, ...]:
-    return tuple(PaneSpec(LayerKey(role), fused=role == "t2") for role in wanted if role in roles)
+def _views(wanted: tuple[Role, ...], roles: Collection[Role]) -> tuple[PaneSpec, ...]:
+    return tuple(
+        PaneSpec(LayerKey(role), fused=role == Role.T2) for role in wanted if role in roles
+    )
 
 
-def _mri_layouts(roles: Collection[str]) -> dict[Layout, tuple[PaneSpec, ...]]:
+def _mri_layouts(roles: Collection[Role]) -> dict[Layout, tuple[PaneSpec, ...]]:
     layouts = {}
-    if sequences := _views(("t2", "dwi", "adc"), roles):
+    if sequences := _views(MRI_ROLES, roles):
         layouts[Layout.SEQUENCES] = sequences
-    if "t2_sag" in roles or "t2_cor" in roles:
-        layouts[Layout.T2_PLANES] = _views(("t2", "t2_sag", "t2_cor"), roles)
-    if "dce" in roles:
+    if Role.T2_SAG in roles or Role.T2_COR in roles:
+        layouts[Layout.T2_PLANES] = _views((Role.T2, Role.T2_SAG, Role.T2_COR), roles)
+    if Role.DCE in roles:
         layouts[Layout.CONTRAST] = (
-            *_views(("t2", "dce"), roles),
-            PaneSpec(LayerKey(SUBTRACTION)),
-            PaneSpec(LayerKey("dce"), kind="curve"),
+            *_views((Role.T2, Role.DCE), roles),
+            PaneSpec(LayerKey(Role.DCE, subtracted=True)),
+            PaneSpec(LayerKey(Role.DCE), kind="curve"),
         )
     return layouts
 
 
-def _pet_layouts(roles: Collection[str], pet: str) -> dict[Layout, tuple[PaneSpec, ...]]:
+def _pet_layouts(roles: Collection[Role], pet: Role) -> dict[Layout, tuple[PaneSpec, ...]]:
     alone, mip = PaneSpec(LayerKey(pet)), PaneSpec(LayerKey(pet), kind="mip")
-    if "ct" not in roles:
+    if Role.CT not in roles:
         return {Layout.PET_CT: (alone, mip)}
-    row = (PaneSpec(LayerKey("ct")), alone, PaneSpec(LayerKey("ct"), fused=True))
+    row = (PaneSpec(LayerKey(Role.CT)), alone, PaneSpec(LayerKey(Role.CT), fused=True))
     return {Layout.PET_CT: (*row, mip), Layout.PET_CT_ROW: row}
 
 
-def _comparison(roles: Collection[str], prior_roles: Collection[str]) -> tuple[PaneSpec, ...]:
+def _comparison(roles: Collection[Role], prior_roles: Collection[Role]) -> tuple[PaneSpec, ...]:
     """Pairs of the same kind of image: now, then before."""
 
-    def pair(now: str, before: str, *, fused: bool) -> tuple[PaneSpec, ...]:
+    def pair(now: Role, before: Role, *, fused: bool) -> tuple[PaneSpec, ...]:
         return PaneSpec(LayerKey(now), fused=fused), PaneSpec(
             LayerKey(before, prior=True), fused=fused
         )
@@ -109,6 +111,6 @@ def _comparison(roles: Collection[str], prior_roles: Collection[str]) -> tuple[P
     pet, prior_pet = pet_role(roles), pet_role(prior_roles)
     if pet and prior_pet and pet != _main_role(roles):
         return views + pair(pet, prior_pet, fused=False)
-    if "adc" in roles and "adc" in prior_roles and _main_role(roles) != "adc":
-        return views + pair("adc", "adc", fused=False)
+    if Role.ADC in roles and Role.ADC in prior_roles and _main_role(roles) != Role.ADC:
+        return views + pair(Role.ADC, Role.ADC, fused=False)
     return views

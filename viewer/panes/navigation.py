@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from PySide6.QtCore import QObject, Signal
 
 from lesionlens.engine.imaging.geometry import Floats, Grid, Point, as_point
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.viewer.panes.layers import OPEN_EXAM, PRIOR, Layer
 from lesionlens.viewer.state import State
 
@@ -76,7 +77,7 @@ class Navigator(QObject):
             return layer.volume.grid
         if state.exam:
             return state.exam.reference.grid
-        return (state.previews.get("t2") or state.previews.get("ct") or layer.volume).grid
+        return (state.previews.get(Role.T2) or state.previews.get(Role.CT) or layer.volume).grid
 
     def viewpoint(self, layer: Layer) -> Viewpoint:
         if self._state.exam is None:
@@ -153,7 +154,7 @@ class Navigator(QObject):
     def _opening(self, field: Grid) -> Viewpoint:
         state = self._state
         roles = state.exam.volumes if state.exam else state.study.roles if state.study else {}
-        is_prostate = "t2" in roles and ("adc" in roles or "dwi" in roles)
+        is_prostate = Role.T2 in roles and (Role.ADC in roles or Role.DWI in roles)
         return _on_the_gland(field) if is_prostate else _whole(field)
 
     def _announce_cursor(self) -> None:

@@ -9,6 +9,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from lesionlens.engine.imaging.geometry import Floats
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.study import VolumeRef
 from lesionlens.viewer.panes import mip_pane
 from lesionlens.viewer.panes.context import PaneContext
@@ -123,7 +124,7 @@ class PaneGrid(QWidget):
             self._chosen, self._swapped, self._maximised = None, {}, None
         if is_new:
             stage.navigator.forget_study()
-            stage.display.forget_study(overlay="pet" if pet_role(stage.shelf.roles) else "")
+            stage.display.forget_study(overlay=Role.PET if pet_role(stage.shelf.roles) else None)
 
     def _new_pane(self, view: PaneSpec) -> Pane:
         pane: Pane = _KINDS[view.kind](self._stage, view, self)
@@ -165,7 +166,7 @@ class PaneGrid(QWidget):
         stage, pane = self._stage, self.active
         source = stage.shelf.source_of(study_uid, ref)
         shown = {each.view.source for each in self.panes if each.view.kind == "slice"}
-        if ref in stage.b_refs and LayerKey("dwi") in shown:
+        if ref in stage.b_refs and LayerKey(Role.DWI) in shown:
             stage.display.dwi_ref = ref
         elif source and pane:
             pane = pane if pane.view.kind == "slice" else self.panes[0]
@@ -173,7 +174,7 @@ class PaneGrid(QWidget):
 
     def _swap(self, pane: Pane, view: PaneSpec) -> None:
         place, was_maximised = self._panes.index(pane), pane is self._maximised
-        if view.source == LayerKey("dwi") != pane.view.source:
+        if view.source == LayerKey(Role.DWI) != pane.view.source:
             self._stage.display.dwi_ref = None
         self._swapped[place] = view
         self._refresh()

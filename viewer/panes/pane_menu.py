@@ -5,8 +5,8 @@ from functools import partial
 
 from PySide6.QtWidgets import QMenu
 
-from lesionlens.engine.imaging.exam import ROLE_NAMES
 from lesionlens.engine.imaging.geometry import Point
+from lesionlens.engine.imaging.roles import ROLE_NAMES
 from lesionlens.viewer.panes.layouts import LayerKey, PaneSpec
 from lesionlens.viewer.panes.pane import Pane
 from lesionlens.viewer.panes.projection import FACINGS
@@ -25,7 +25,7 @@ def add_pane_items(menu: QMenu, pane: Pane, scene: Scene | None, point_mm: Point
     menu.addSeparator()
     series = menu.addMenu("Series")
     for role in pane.stage.shelf.roles:
-        name, view = ROLE_NAMES.get(role, role), replace(shown, source=LayerKey(role))
+        name, view = ROLE_NAMES[role], replace(shown, source=LayerKey(role))
         offer(series, name[0].upper() + name[1:], view, checked=view == shown)
     planes = menu.addMenu("Plane")
     for plane in ("", *FACINGS):

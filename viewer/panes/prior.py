@@ -6,6 +6,7 @@ import numpy as np
 from PySide6.QtCore import QObject
 
 from lesionlens.engine.imaging.exam import Alignment, Exam
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.study import Study
 from lesionlens.engine.progress import Progress
 from lesionlens.viewer.jobs import Job, Jobs
@@ -61,7 +62,7 @@ def _differences(study: Study, exam: Exam, prior: Prior) -> tuple[str, ...]:
     warnings = list(differences(study, prior.study))
     if study.patient.differs_from(prior.study.patient):
         warnings.insert(0, "The prior study has another patient ID or name.")
-    units = [each.volumes["suv"].unit for each in (exam, prior.exam) if "suv" in each.volumes]
+    units = [each.volumes[Role.SUV].unit for each in (exam, prior.exam) if Role.SUV in each.volumes]
     if exam.kind == prior.exam.kind == "petct" and (len(units) < 2 or units[0] != units[1]):
         warnings.append("The two PETs are not in the same SUV, so their scales are separate.")
     return tuple(warnings)

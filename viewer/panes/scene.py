@@ -56,5 +56,9 @@ def resolve(stage: PaneContext, view: PaneSpec, size_px: tuple[int, int]) -> Sce
 def _heat_map(stage: PaneContext, view: PaneSpec, layer: Layer) -> Volume | None:
     """A role's heat map goes only on the very volume that the network saw."""
     role, exam = view.source.role, stage.state.exam
-    seen = exam.volumes.get(role) if exam else None
-    return stage.state.heat_maps.get(role) if seen and seen.data is layer.volume.data else None
+    seen = exam.volumes.get(role) if exam and role else None
+    return (
+        stage.state.heat_maps.get(role)
+        if role and seen and seen.data is layer.volume.data
+        else None
+    )

@@ -8,13 +8,14 @@ from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QMenu, QWidget
 
 from lesionlens.engine.imaging.geometry import Point
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.volume import Volume
 from lesionlens.engine.imaging.windowing import Windowing
 from lesionlens.viewer import theme
 from lesionlens.viewer.panes.context import PaneContext
 from lesionlens.viewer.panes.image_pane import ImagePane, zoomed
 from lesionlens.viewer.panes.layers import PRIOR
-from lesionlens.viewer.panes.layouts import SUBTRACTION, PaneSpec
+from lesionlens.viewer.panes.layouts import PaneSpec
 from lesionlens.viewer.panes.legend import RAIL_PX, Legend, rail_share
 from lesionlens.viewer.panes.marks import Marks
 from lesionlens.viewer.panes.navigation import Viewpoint
@@ -125,9 +126,9 @@ class SlicePane(ImagePane):
             self._go(scene, replace(scene.viewpoint, cursor_mm=cursor_mm))
 
     def step_by(self, steps: int) -> None:
-        if self.view.source.role in ("dce", SUBTRACTION):
+        if self.view.source.role == Role.DCE:
             self.stage.step_phase(steps)
-        elif self.view.source.role == "dwi" and not self.view.source.prior:
+        elif self.view.source.role == Role.DWI and not self.view.source.prior:
             self.stage.step_b_value(steps)
 
     def zoom_by(self, factor: float, position: QPointF) -> None:

@@ -6,12 +6,13 @@ from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QAction, QResizeEvent
 from PySide6.QtWidgets import QComboBox, QMenu, QSlider, QSpinBox, QToolBar, QToolButton, QWidget
 
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.study import VolumeRef
 from lesionlens.viewer.actions import Action
 from lesionlens.viewer.panes.commands import BRUSH_SIZES_MM, TOOL_KEYS, Commands
 from lesionlens.viewer.panes.context import PaneContext
 from lesionlens.viewer.panes.icons import tool_icon
-from lesionlens.viewer.panes.layouts import SUBTRACTION, LayerKey
+from lesionlens.viewer.panes.layouts import LayerKey
 from lesionlens.viewer.panes.pane_grid import PaneGrid
 from lesionlens.viewer.state import Tool
 from lesionlens.viewer.theme import plain_tip
@@ -168,8 +169,8 @@ class Toolbar(QToolBar):
             item.setChecked(each is tool)
         self._brush.setVisible(tool in (Tool.BRUSH, Tool.ERASER))
         self._opacity.setVisible(bool(display.overlay))
-        self._b_value.setVisible(len(self._b_refs) > 1 and LayerKey("dwi") in sources)
-        self._phase.setVisible(bool(phases and sources & {LayerKey("dce"), LayerKey(SUBTRACTION)}))
+        self._b_value.setVisible(len(self._b_refs) > 1 and LayerKey(Role.DWI) in sources)
+        self._phase.setVisible(bool(phases and any(each.role == Role.DCE for each in sources)))
         self._spin.setVisible(any(view.kind == "mip" for view in views))
         self._spin.setChecked(display.spinning)
         if stage.b_ref in self._b_refs:

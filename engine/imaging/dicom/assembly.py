@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
+from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.imaging.dicom import content
 from lesionlens.engine.imaging.dicom.facts import SeriesFacts
 from lesionlens.engine.imaging.dicom.placement import grid_for
@@ -12,7 +13,7 @@ from lesionlens.engine.imaging.dicom.slices import Slice
 from lesionlens.engine.imaging.dicom.splitting import SeriesSplit, Subseries, split_series
 from lesionlens.engine.imaging.limits import too_many_voxels
 from lesionlens.engine.imaging.naming import b_in_description
-from lesionlens.engine.imaging.study import Series, Skipped, Stack, VolumeRef
+from lesionlens.engine.imaging.study import Content, Series, Skipped, Stack, VolumeRef
 
 
 def assemble(
@@ -37,16 +38,24 @@ def assemble(
     warnings = _warnings(split, lost)
     if disputed:
         warnings.append(
-            f"Its files disagree on the {', '.join(disputed)}. The commonest value is used for "
-            "all, so an SUV may be wrong."
+            Doubt(
+                Code.SUV,
+                f"Its files disagree on the {', '.join(disputed)}. The commonest value is used for "
+                "all, so an SUV may be wrong.",
+            )
         )
     if rejoined:
         warnings.append(
-            "Each of its files has a series UID of its own, as some anonymisers leave them. They "
-            "were joined by their series number and description."
+            Doubt(
+                Code.IRREGULAR_FILES,
+                "Each of its files has a series UID of its own, as some anonymisers leave them. "
+                "They were joined by their series number and description.",
+            )
         )
     if facts.lossy:
-        warnings.append("It was compressed with loss, so its values are not exact.")
+        warnings.append(
+            Doubt(Code.PIXEL_VALUES, "It was compressed with loss, so its values are not exact.")
+        )
     series = Series(
         facts.uid,
         facts.number,
@@ -80,26 +89,34 @@ def _stack(
     assert first.frame.encoding
     grid, notes = grid_for(part.slices)
     shown = content.content_of(facts, first, diffusion=diffusion, several_b=several_b)
-    if shown == "other" and part.phase and facts.modality == "MR":
-        shown = "dynamic"
-    b = part.b_value if shown == "dwi" else None
-    if shown == "dwi" and b is None:
+    if shown == Content.OTHER and part.phase and facts.modality == "MR":
+        shown = Content.DYNAMIC
+    b = part.b_value if shown == Content.DWI else None
+    if shown == Content.DWI and b is None:
         b = None if several_b else b_in_description(facts.description)
         notes.append(
-            "The header gives no b-value."
+            Doubt(Code.B_VALUE, "The header gives no b-value.")
             if b is None
-            else f"The header gives no b-value: b{b:g} is a guess from the description."
+            else Doubt(
+                Code.B_VALUE,
+                f"The header gives no b-value: b{b:g} is a guess from the description.",
+            )
         )
     if not first.orientation:
         sizes = "" if first.spacing_mm else " Sizes count pixels, not millimetres."
-        notes.append(f"These pictures have no position: left and right are not known.{sizes}")
+        notes.append(
+            Doubt(
+                Code.GEOMETRY,
+                f"These pictures have no position: left and right are not known.{sizes}",
+            )
+        )
     if first.frame.encoding.is_colour:
-        notes.append("These colour pictures are shown in grey.")
-    by_name = shown == "adc" and not content.map_name(first)
+        notes.append(Doubt(Code.PIXEL_VALUES, "These colour pictures are shown in grey."))
+    by_name = shown == Content.ADC and not content.map_name(first)
     if by_name and first.image_type[:1] == ("ORIGINAL",):
-        notes.append("Only its description says that this is an ADC map.")
+        notes.append(Doubt(Code.ADC_VALUES, "Only its description says that this is an ADC map."))
     if oversize := too_many_voxels(math.prod(grid.shape), "It"):
-        notes.append(oversize)
+        notes.append(Doubt(Code.GEOMETRY, oversize))
     guessed = " (guessed)" if b != part.b_value else ""
     return Stack(
         VolumeRef(facts.uid, number),
@@ -109,29 +126,37 @@ def _stack(
         content=shown,
         b_value=b,
         phase=part.phase,
+        image_type=part.image_type,
+        echo_ms=part.echo_ms,
+        direction=part.direction,
         unit=first.unit,
         scaled_by=first.scaled_by,
         derived=content.is_made_from_others(facts, first, shown),
         by_name=by_name,
-        processed=shown == "dwi" and not several_b and content.is_processed(facts, first),
+        processed=shown == Content.DWI and not several_b and content.is_processed(facts, first),
         signal_scale=first.signal_scale,
         inverted=first.frame.encoding.photometric_interpretation == "MONOCHROME1",
         notes=tuple(notes),
     )
 
 
-def _warnings(split: SeriesSplit, lost: int) -> list[str]:
+def _warnings(split: SeriesSplit, lost: int) -> list[Doubt]:
     counted = (
         (lost, "Files that could not be read, and are missing from it"),
         (len(split.duplicates), "Duplicate images, each used once"),
         (len(split.localizers), "Localizers or other stray images set aside"),
         (len(split.extras), "Second images of a position, set aside in favour of the first"),
     )
-    warnings = [f"{what}: {count}." for count, what in counted if count]
+    warnings = [
+        Doubt(Code.IRREGULAR_FILES, f"{what}: {count}.") for count, what in counted if count
+    ]
     if split.by_order_alone:
         warnings.append(
-            "Some positions have fewer images than others, and the headers do not say which "
-            "volume lacks them. A slice may be shown in the wrong volume."
+            Doubt(
+                Code.IRREGULAR_FILES,
+                "Some positions have fewer images than others, and the headers do not say which "
+                "volume lacks them. A slice may be shown in the wrong volume.",
+            )
         )
     return warnings
 

@@ -61,28 +61,28 @@ def is_diffusion(facts: SeriesFacts, slices: list[Slice]) -> bool:
 def content_of(facts: SeriesFacts, piece: Slice, *, diffusion: bool, several_b: bool) -> Content:
     assert piece.frame.encoding
     if is_localizer(piece) or says(facts.description, _LOCALIZER_WORDS):
-        return "localizer"
+        return Content.LOCALIZER
     if piece.frame.encoding.is_colour or not piece.orientation or _PICTURES & {*piece.image_type}:
-        return "other"
+        return Content.OTHER
     if facts.modality == "CT":
-        return "other" if _MATERIAL_UNITS.search(piece.unit.upper()) else "ct"
+        return Content.OTHER if _MATERIAL_UNITS.search(piece.unit.upper()) else Content.CT
     if facts.modality != "MR":
-        return "pet" if facts.modality == "PT" else "other"
+        return Content.PET if facts.modality == "PT" else Content.OTHER
     name = map_name(piece)
     if name == "ADC" and not several_b and says(facts.description, OTHER_MAP_WORDS):
-        return "other"
+        return Content.OTHER
     if not several_b and _may_be_a_map(piece):
         name = _map_in(facts.description) or name
     if name:
-        return "adc" if name == "ADC" else "other"
+        return Content.ADC if name == "ADC" else Content.OTHER
     if _NOT_MAGNITUDE & {*piece.image_type[2:]}:
-        return "other"
-    return "dwi" if diffusion else "t2" if _is_t2(facts, piece) else "other"
+        return Content.OTHER
+    return Content.DWI if diffusion else Content.T2 if _is_t2(facts, piece) else Content.OTHER
 
 
 def is_made_from_others(facts: SeriesFacts, piece: Slice, content: Content) -> bool:
     """A trace image is derived too, but counts as acquired."""
-    if content != "dwi":
+    if content != Content.DWI:
         return _is_derived(piece)
     calculated = r"\w*calc\w*|comp(uted)?|syn(th\w*)?|[cs]dwi"
     return "CALC_BVALUE" in piece.image_type or says(facts.description, calculated)
@@ -90,7 +90,9 @@ def is_made_from_others(facts: SeriesFacts, piece: Slice, content: Content) -> b
 
 def is_processed(facts: SeriesFacts, piece: Slice) -> bool:
     """Whether a diffusion series of one b-value may as well be a map with an unknown name."""
-    is_explained = is_made_from_others(facts, piece, "dwi") or b_in_description(facts.description)
+    is_explained = is_made_from_others(facts, piece, Content.DWI) or b_in_description(
+        facts.description
+    )
     return _is_derived(piece) and not _TRACES & {*piece.image_type} and not is_explained
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.imaging.dicom.slices import Slice
 from lesionlens.engine.imaging.geometry import AXIAL, Floats, Grid
 
@@ -28,7 +29,7 @@ def positions_of(slices: Sequence[Slice]) -> Floats:
     return np.array([piece.frame.position_mm for piece in slices])
 
 
-def grid_for(slices: Sequence[Slice]) -> tuple[Grid, list[str]]:
+def grid_for(slices: Sequence[Slice]) -> tuple[Grid, list[Doubt]]:
     """The grid on which each slice, given in order of depth, has a place; and what to tell of it.
 
     Missing and unevenly spaced slices leave places empty. A tilted gantry widens the grid, so
@@ -48,8 +49,11 @@ def grid_for(slices: Sequence[Slice]) -> tuple[Grid, list[str]]:
     if grid.shape[1:] != first.shape:
         tilt = np.degrees(np.arctan2(np.linalg.norm(offsets_mm[-1, 1:]), depths_mm[-1]))
         notes.append(
-            f"The slices are not stacked squarely (gantry tilt of {tilt:.0f}°). Each is shifted "
-            "to its true position, to the nearest pixel."
+            Doubt(
+                Code.GEOMETRY,
+                f"The slices are not stacked squarely (gantry tilt of {tilt:.0f}°). Each is "
+                "shifted to its true position, to the nearest pixel.",
+            )
         )
     return grid, notes
 
@@ -78,7 +82,7 @@ def _miss_mm(depths_mm: Floats, step_mm: float) -> float:
     return float(np.abs(depths_mm - np.rint(depths_mm / step_mm) * step_mm).max())
 
 
-def _spacing_notes(slices: Sequence[Slice], depths_mm: Floats, step_mm: float) -> list[str]:
+def _spacing_notes(slices: Sequence[Slice], depths_mm: Floats, step_mm: float) -> list[Doubt]:
     gaps_mm = np.diff(depths_mm)
     widest = int(gaps_mm.argmax())
     x, y, z = np.abs(axes_of(slices[0])[0])
@@ -94,4 +98,4 @@ def _spacing_notes(slices: Sequence[Slice], depths_mm: Floats, step_mm: float) -
     note += "; those between them are interpolated"
     if gaps_mm[widest] > WIDEST_BRIDGED_GAP_MM:
         note += f", or left blank in a gap of over {WIDEST_BRIDGED_GAP_MM:g} mm"
-    return [note + "."]
+    return [Doubt(Code.MISSING_SLICES, note + ".")]

@@ -15,6 +15,7 @@ from lesionlens.engine.imaging.dicom.pixels import UndecodableError, decode
 from lesionlens.engine.imaging.dicom.placement import axes_of, positions_of
 from lesionlens.engine.imaging.dicom.slices import Slice
 from lesionlens.engine.imaging.diffusion import is_same_b
+from lesionlens.engine.imaging.study import TRACE
 
 _Key = TypeVar("_Key", bound=Hashable)
 _SAME_DEPTH_MM = 0.02
@@ -39,6 +40,9 @@ class Subseries:
     b_value: float | None = None
     labels: tuple[str, ...] = ()
     phase: int | None = None
+    image_type: str = ""
+    echo_ms: float | None = None
+    direction: int | None = None
 
 
 @dataclass
@@ -204,19 +208,28 @@ def _labelled(
         groups = [group for group in groups if len(group) * 2 >= positions]
     if len(groups) == 1:
         return [replace(part, slices=groups[0])]
-    if name == "type":
-        common = set.intersection(*(set(group[0].image_type) for group in groups))
-        labels = [" ".join(w for w in g[0].image_type if w not in common).lower() for g in groups]
-    elif name == "echo":
+    if name == "echo":
         groups.sort(key=lambda group: group[0].echo_ms or 0)
-        labels = [f"TE {group[0].echo_ms or 0:g} ms" for group in groups]
-    elif name == "direction":
-        labels = [f"direction {n}" if g[0].gradient else "trace" for n, g in enumerate(groups, 1)]
-    else:
+    elif name == "phase":
         groups.sort(key=lambda group: (group[0].time_point or 0, group[0].acquisition or 0))
-        word = "phase" if part.b_value is None else "repeat"
-        labels = [f"{word} {n}" for n in range(1, len(groups) + 1)]
+    common = set.intersection(*(set(group[0].image_type) for group in groups))
     return [
-        Subseries(group, part.b_value, (*part.labels, label), n if name == "phase" else part.phase)
-        for n, (group, label) in enumerate(zip(groups, labels, strict=True), 1)
+        _set_apart(replace(part, slices=group), name, number, common)
+        for number, group in enumerate(groups, 1)
     ]
+
+
+def _set_apart(part: Subseries, name: str, number: int, common_types: set[str]) -> Subseries:
+    first = part.slices[0]
+    if name == "type":
+        label = " ".join(word for word in first.image_type if word not in common_types).lower()
+        part = replace(part, image_type=label)
+    elif name == "echo":
+        label, part = f"TE {first.echo_ms or 0:g} ms", replace(part, echo_ms=first.echo_ms or 0)
+    elif name == "direction":
+        part = replace(part, direction=number if first.gradient else TRACE)
+        label = f"direction {number}" if first.gradient else "trace"
+    else:
+        word = "phase" if part.b_value is None else "repeat"
+        label, part = f"{word} {number}", replace(part, phase=number)
+    return replace(part, labels=(*part.labels, label))

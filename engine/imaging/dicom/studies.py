@@ -93,7 +93,7 @@ def _skipping(path: Path, found: Found) -> Iterator[None]:
     try:
         yield
     except UnusableFileError as error:
-        found.skipped.append(Skipped(path, str(error)))
+        found.skipped.append(Skipped(path, str(error), isinstance(error.__cause__, OSError)))
 
 
 def _study_of(file: DicomFile, studies: _ByUidAndId, found: Found) -> _Gathered:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging.dicom.decoding import decoded
 from lesionlens.engine.imaging.dicom.pixels import UndecodableError
@@ -56,9 +57,10 @@ def read_frames(
     volume = Volume(data, grid, gaps=gaps, padding=padding)
     if not failures:
         return volume
-    note = (
+    note = Doubt(
+        Code.MISSING_SLICES,
         f"Files that could not be read: {len(failures)} ({named}). Their slices are interpolated "
-        "from their neighbours, or left out at an end."
+        "from their neighbours, or left out at an end.",
     )
     return replace(volume, notes=(note,)).cropped(box)
 

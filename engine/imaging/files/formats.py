@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging.files.header import Header
 from lesionlens.engine.imaging.geometry import Grid
@@ -51,7 +52,7 @@ class FileLayout(NamedTuple):
     volumes: int
     is_placed: bool
     """Whether the file says how it lies in the patient."""
-    notes: tuple[str, ...]
+    notes: tuple[Doubt, ...]
     voxel_file: Path
     """The file itself, unless it is a header alone."""
 
@@ -65,8 +66,8 @@ def read_layout(path: Path) -> FileLayout:
         grid = _squared(header, path)
     notes = header.notes
     if not header.is_placed:
-        notes = ("The file does not say how it lies in the patient: left and right are a guess.",
-                 *notes)  # fmt: skip
+        guess = "The file does not say how it lies in the patient: left and right are a guess."
+        notes = (Doubt(Code.GEOMETRY, guess), *notes)
     return FileLayout(grid, header.volumes, header.is_placed, notes, header.voxel_file)
 
 
@@ -88,7 +89,11 @@ def read_volume(path: Path, number: int | None = None) -> Volume:
     if not unknown:
         return Volume(values, grid)
     np.nan_to_num(values, copy=False, posinf=0, neginf=0)
-    return Volume(values, grid, notes=(f"{unknown:,} voxels hold no number and read 0.",))
+    return Volume(
+        values,
+        grid,
+        notes=(Doubt(Code.PIXEL_VALUES, f"{unknown:,} voxels hold no number and read 0."),),
+    )
 
 
 def write_volume(volume: Volume, path: Path) -> None:

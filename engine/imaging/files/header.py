@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lesionlens.engine.doubts import Doubt
 from lesionlens.engine.imaging.geometry import Floats, Index
 
 RAS_TO_LPS = np.array([-1.0, -1.0, 1.0])
@@ -27,7 +28,7 @@ class Header:
     voxel_file: Path
     is_placed: bool = True
     """Whether the file says how it lies in the patient."""
-    notes: tuple[str, ...] = ()
+    notes: tuple[Doubt, ...] = ()
 
     @property
     def voxels(self) -> int:

@@ -7,11 +7,13 @@ from pathlib import Path
 
 from lesionlens.engine.imaging.files.formats import SUFFIXES, image_suffix
 from lesionlens.engine.imaging.naming import CALCULATED_B_WORDS, OTHER_MAP_WORDS, says, words_of
+from lesionlens.engine.imaging.roles import Role
 
 DATASET_FILE = "dataset.json"
 _ROLE_WORDS = {
-    "adc": "adc", "dadc": "adc", "dwi": "dwi", "hbv": "dwi", "suv": "suv", "suvbw": "suv",
-    "t2": "t2", "t2w": "t2", "dce": "dce", "ct": "ct", "pet": "pet",
+    "adc": Role.ADC, "dadc": Role.ADC, "dwi": Role.DWI, "hbv": Role.DWI, "suv": Role.SUV,
+    "suvbw": Role.SUV, "t2": Role.T2, "t2w": Role.T2, "dce": Role.DCE, "ct": Role.CT,
+    "pet": Role.PET,
 }  # fmt: skip
 """In a name with several, the first here wins: dwi_adc is an ADC map."""
 _DIFFUSION_WORDS = r"ep2d diff|diffusion|resolve|tracew?|b\d{3,4}|high ?b"
@@ -101,11 +103,11 @@ def _role_in(name: str) -> str | None:
     words = (name.replace("pet ct", "") if len(_PET_OR_CT.findall(name)) > 2 else name).split()
     role = next((role for word, role in _ROLE_WORDS.items() if word in words), None)
     if says(name, CALCULATED_B_WORDS) or (role is None and says(name, _DIFFUSION_WORDS)):
-        role = "dwi"
+        role = Role.DWI
     # "exp1" or "FA" in front of the sequence names the case.
     sequence = " ".join(words[len(_before_sequence(words)) :])
     is_other_map = says(sequence, OTHER_MAP_WORDS) or says(name, r"(e|exp|exponential) ?adc")
-    return "" if is_other_map and role in ("adc", "dwi") else role
+    return "" if is_other_map and role in (Role.ADC, Role.DWI) else role
 
 
 def _before_sequence(words: list[str]) -> tuple[str, ...]:

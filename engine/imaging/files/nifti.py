@@ -13,6 +13,7 @@ from nibabel.spatialimages import HeaderDataError
 from nibabel.wrapstruct import WrapStructError
 from numpy.typing import NDArray
 
+from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.imaging.files.header import (
     RAS_TO_LPS,
     Header,
@@ -36,11 +37,14 @@ def read_header(path: Path) -> Header:
     volumes = math.prod(sizes[3:]) * len(header.get_data_dtype().names or "-")
     is_placed = bool(header["sform_code"] or header["qform_code"])
     affine = _affine(header, "sform" if header["sform_code"] else "qform")
-    notes: tuple[str, ...] = ()
+    notes: tuple[Doubt, ...] = ()
     if apart_mm := _transforms_apart_mm(header):
         notes = (
-            f"The file's two transforms place it up to {apart_mm:.0f} mm apart. The sform is "
-            "used; other programs may use the qform.",
+            Doubt(
+                Code.GEOMETRY,
+                f"The file's two transforms place it up to {apart_mm:.0f} mm apart. The sform is "
+                "used; other programs may use the qform.",
+            ),
         )
     shape, steps_mm = spatial_shape(sizes), affine[:3, 2::-1].T
     return Header(shape, volumes, affine[:3, 3], steps_mm, path, is_placed, notes)

@@ -8,6 +8,7 @@ import nrrd
 import numpy as np
 from numpy.typing import NDArray
 
+from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.imaging.files.header import Header, require_room, spatial_shape
 from lesionlens.engine.imaging.geometry import Grid
 
@@ -39,9 +40,13 @@ def read_header(path: Path) -> Header:
     origin = fields.get("space origin", ())[:3]
     origin_mm[: len(origin)] = origin
     signs = _SIGNS.get(fields.get("space", "").lower().removesuffix("-time"))
-    notes: tuple[str, ...] = ()
+    notes: tuple[Doubt, ...] = ()
     if not fields.keys() & {"space directions", "spacings"}:
-        notes = ("The file gives no voxel size: sizes count voxels, not millimetres.",)
+        notes = (
+            Doubt(
+                Code.GEOMETRY, "The file gives no voxel size: sizes count voxels, not millimetres."
+            ),
+        )
     return Header(
         spatial_shape([sizes[axis] for axis in axes]),
         math.prod(size for axis, size in enumerate(sizes) if axis not in axes),

@@ -10,6 +10,7 @@ from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
+from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.errors import InputError, LimitError
 from lesionlens.engine.imaging.diffusion import HIGHEST_FITTED_B
 from lesionlens.engine.imaging.files.formats import format_name, image_suffix, read_layout
@@ -22,6 +23,7 @@ from lesionlens.engine.imaging.files.names import (
     stem,
 )
 from lesionlens.engine.imaging.naming import CALCULATED_B_WORDS, says, uid_from, words_of
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.study import (
     Content,
     Frame,
@@ -36,8 +38,9 @@ from lesionlens.engine.imaging.study import (
 from lesionlens.engine.progress import Progress
 
 _KINDS: dict[str, tuple[Content, str]] = {
-    "t2": ("t2", "MR"), "dwi": ("dwi", "MR"), "adc": ("adc", "MR"), "dce": ("dynamic", "MR"),
-    "ct": ("ct", "CT"), "suv": ("pet", "PT"), "pet": ("pet", "PT"),
+    Role.T2: (Content.T2, "MR"), Role.DWI: (Content.DWI, "MR"), Role.ADC: (Content.ADC, "MR"),
+    Role.DCE: (Content.DYNAMIC, "MR"), Role.CT: (Content.CT, "CT"), Role.SUV: (Content.PET, "PT"),
+    Role.PET: (Content.PET, "PT"),
 }  # fmt: skip
 _SAMPLE_BYTES = 2**18
 
@@ -81,7 +84,7 @@ def _holds_several_cases(series: Mapping[Path, Series]) -> bool:
 
 def image_study(series: Sequence[Series], description: str) -> Study:
     """Its UID comes from its reference image alone, so that a file can be added later."""
-    reference = min(series, key=lambda one: one.stacks[0].content not in ("t2", "ct"))
+    reference = min(series, key=lambda one: one.stacks[0].content not in (Content.T2, Content.CT))
     return Study(
         reference.uid if reference.is_dicom else reference.stacks[0].frames[0].image_uid,
         description=description,
@@ -99,12 +102,17 @@ def image_series(path: Path, *roles: str) -> Series:
     is_channels = len(roles) == count > 1
     if not is_channels:
         # Converters give the name "_ADC" to a copy of the diffusion volumes with one more.
-        is_misnamed = len(roles) > 1 or (roles == ("adc",) and count > 1)
+        is_misnamed = len(roles) > 1 or (roles == (Role.ADC,) and count > 1)
         roles = ("",) * count if is_misnamed else roles * count
-    is_diffusion = roles[0] == "dwi" and not is_channels
+    is_diffusion = roles[0] == Role.DWI and not is_channels
     b_values = _b_values(path, count) if is_diffusion else [None] * count
     if is_diffusion and count > 1 and b_values[0] is None:
-        notes += ("No .bval file gives its b-values, so the last volume is taken as the highest.",)
+        notes += (
+            Doubt(
+                Code.B_VALUE,
+                "No .bval file gives its b-values, so the last volume is taken as the highest.",
+            ),
+        )
     frame = Frame(
         path, 0, layout.grid.origin_mm, stamp=stamp_of(path.stat()), image_uid=uid_from(sample)
     )
@@ -116,15 +124,15 @@ def image_series(path: Path, *roles: str) -> Series:
             layout.grid,
             (frame._replace(number=n - 1),),
             label=f"b{b:g}" if b is not None else f"phase {n}" if phase else "",
-            content=_KINDS.get(role, ("other", ""))[0],
+            content=_KINDS.get(role, (Content.OTHER, ""))[0],
             b_value=b,
             phase=phase,
-            unit="SUVbw" if role == "suv" else "",
-            derived=role == "dwi" and (count == 1 or is_channels),
+            unit="SUVbw" if role == Role.SUV else "",
+            derived=role == Role.DWI and (count == 1 or is_channels),
             notes=notes,
         )
         stacks.append(stack)
-    modality = _KINDS.get(roles[0], ("other", ""))[1]
+    modality = _KINDS.get(roles[0], (Content.OTHER, ""))[1]
     return Series(uid, None, stem(path), modality, tuple(stacks), is_dicom=False, warnings=notes)
 
 

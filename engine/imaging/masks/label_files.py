@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.files.formats import image_suffix, read_arrays, read_layout
@@ -19,7 +20,12 @@ def read_labels(path: Path, exam: Exam | None) -> list[Region]:
     notes = layout.notes
     if exam and not layout.is_placed and grid.origin_mm == (0, 0, 0):
         grid = _borrowed_grid(grid, exam, path)
-        notes = ("The file has no position, and is laid voxel for voxel on the image of its size.",)
+        notes = (
+            Doubt(
+                Code.MASK_FILE,
+                "The file has no position, and is laid voxel for voxel on the image of its size.",
+            ),
+        )
     names = _slicer_names(path)
     regions = []
     for layer, data in enumerate(layers):
@@ -46,7 +52,7 @@ def _borrowed_grid(own: Grid, exam: Exam, path: Path) -> Grid:
 
 def _numbered(
     data: NDArray[Any], path: Path
-) -> tuple[NDArray[np.uint8], list[int], tuple[str, ...]]:
+) -> tuple[NDArray[np.uint8], list[int], tuple[Doubt, ...]]:
     """The labels renumbered from 1, the values that they had, and what to warn of."""
     used = (data != 0) & np.isfinite(data)
     values, numbers = np.unique(data[used], return_inverse=True)
@@ -59,7 +65,11 @@ def _numbered(
         labels[used] = renumbered[1:][numbers]
         return labels, [int(value) for value in kept[1:]], ()
     if values[-1] <= 1 + 1e-3:
-        return (data >= 0.5).view(np.uint8), [1], ("This is a fractional mask, cut at one half.",)
+        return (
+            (data >= 0.5).view(np.uint8),
+            [1],
+            (Doubt(Code.MASK_FILE, "This is a fractional mask, cut at one half."),),
+        )
     raise InputError(
         f"{path} holds {len(values):,} different values, so it is an image and not a mask. A mask "
         f"has at most {MAX_REGIONS} whole-number labels, or fractions from 0 to 1."

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from lesionlens.engine.doubts import Doubt
 from lesionlens.engine.imaging.geometry import Grid
 from lesionlens.engine.imaging.identity import Identity
 from lesionlens.engine.imaging.volume import Mask
@@ -25,7 +26,7 @@ class Region:
     """As far as the file says, which only DICOM does."""
     is_anatomy: bool = False
     """Whether the file says that it is an organ, or anything else that is no lesion."""
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Doubt, ...] = ()
 
     @property
     def key(self) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset
 
+from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging.geometry import AXIAL, Floats, Grid
 from lesionlens.engine.imaging.limits import check_voxels
@@ -67,7 +68,7 @@ def read_rtstruct(
             regions.append(region)
     if left_out and not regions:
         raise InputError(f"{path} cannot be used. {left_out[0]}")
-    notes = tuple(f"{why} It was left out." for why in left_out)
+    notes = tuple(Doubt(Code.MASK_FILE, f"{why} It was left out.") for why in left_out)
     return [replace(region, warnings=(*region.warnings, *notes)) for region in regions]
 
 
@@ -89,9 +90,12 @@ def _points(contour: Dataset) -> Floats:
     return np.array(list(map(float, numbers))).reshape(-1, 3)
 
 
-def _gaps(mask: Mask) -> tuple[str, ...]:
+def _gaps(mask: Mask) -> tuple[Doubt, ...]:
     empty = int(np.count_nonzero(~mask.data.any(axis=(1, 2))))
-    note = f"No contour lies on {empty} of the slices within it, and none is made up for them."
+    note = Doubt(
+        Code.MASK_FILE,
+        f"No contour lies on {empty} of the slices within it, and none is made up for them.",
+    )
     return (note,) if empty else ()
 
 

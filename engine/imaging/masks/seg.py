@@ -10,6 +10,7 @@ from pydicom import Dataset, uid
 from pydicom.encaps import generate_frames
 from pydicom.pixels.utils import iter_pixels
 
+from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging.geometry import Floats, Grid
 from lesionlens.engine.imaging.limits import check_voxels
@@ -44,9 +45,9 @@ def read_seg(seg: Dataset, path: Path, images: Sequence[Grid], progress: Progres
         for segment, piece in _pieces(seg, frames[number], pixels[None], grid):
             pieces[segment].append(piece)
 
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Doubt, ...] = ()
     if seg.SegmentationType == "FRACTIONAL":
-        warnings = ("This is a fractional segmentation, cut at one half.",)
+        warnings = (Doubt(Code.MASK_FILE, "This is a fractional segmentation, cut at one half."),)
     described = {segment.SegmentNumber: segment for segment in seg.SegmentSequence}
     return [
         Region(

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.imaging.naming import says, words_of
 from lesionlens.engine.imaging.pet.body_size import MissingInputError, normaliser
 from lesionlens.engine.imaging.pet.factors import body_weight_factors
@@ -49,8 +50,9 @@ class Suv:
         return self.inputs != self.header_inputs
 
     @property
-    def warnings(self) -> tuple[str, ...]:
-        return (*self.notes, f"No SUV. {self.problem}") if self.problem else self.notes
+    def warnings(self) -> tuple[Doubt, ...]:
+        sentences = (*self.notes, f"No SUV. {self.problem}") if self.problem else self.notes
+        return tuple(Doubt(Code.SUV, sentence) for sentence in sentences)
 
 
 def suv_of(series: Series, settings: SuvSettings, stack: Stack | None = None) -> Suv:

@@ -2,7 +2,7 @@
 
 from lesionlens.engine.imaging.naming import says
 from lesionlens.engine.imaging.roles.ranking import SMALL_FIELD_MM, is_axial, showing
-from lesionlens.engine.imaging.study import Study
+from lesionlens.engine.imaging.study import Content, Study
 
 _PROSTATE = r"\w*(pr[oó]sta|простат|前列腺|前立腺|전립선)\w*|prost?|pi ?rads|mp ?mri"
 _PELVIS = r"\w*pelvi\w*|becken|bassin|bekken|bacino"
@@ -35,6 +35,6 @@ def other_region(study: Study) -> str:
 
 
 def _is_small_field_of_trunk(study: Study, parts: list[str]) -> bool:
-    axial = filter(is_axial, showing(study, "t2"))
+    axial = filter(is_axial, showing(study, Content.T2))
     is_trunk = all(says(part, _TRUNK) for part in parts)
     return is_trunk and any(stack.field_mm <= SMALL_FIELD_MM for stack in axial)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import replace
 
+from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.imaging.diffusion import HIGH_B, HIGHEST_FITTED_B
 from lesionlens.engine.imaging.naming import words_of
 from lesionlens.engine.imaging.roles.ranking import (
@@ -15,7 +16,7 @@ from lesionlens.engine.imaging.roles.ranking import (
     on_one_grid,
     showing,
 )
-from lesionlens.engine.imaging.study import Content, Series, Stack, Study, VolumeRef
+from lesionlens.engine.imaging.study import TRACE, Content, Series, Stack, Study, VolumeRef
 
 _FEWEST_TENSOR_DIRECTIONS = 6
 
@@ -26,24 +27,24 @@ def with_computed(study: Study) -> Study:
     fitted = _fitted(main)
     adc = best_adc(study)
     if adc is None and fitted:
-        study = _added(study, fitted, "adc", None)
+        study = _added(study, fitted, Content.ADC, None)
     for acquisition in _acquisitions(study):
         top = _at_highest_b(acquisition)
-        if len(top) > 1 and not any("trace" in stack.label for stack in top):
-            study = _added(study, top, "dwi", top[0].b_value)
+        if len(top) > 1 and not any(stack.is_trace for stack in top):
+            study = _added(study, top, Content.DWI, top[0].b_value)
     top = _at_highest_b(main)
     if top and all((stack.b_value or 0) < HIGH_B for stack in _candidates(study)):
         if fitted:
-            study = _added(study, fitted, "dwi", HIGH_B)
+            study = _added(study, fitted, Content.DWI, HIGH_B)
         elif adc and on_one_grid(adc, top[0]):
-            study = _added(study, [*top, adc], "dwi", HIGH_B)
+            study = _added(study, [*top, adc], Content.DWI, HIGH_B)
     return study
 
 
 def best_adc(study: Study) -> Stack | None:
     """The map that belongs to the main acquisition."""
     main = {stack.ref.series_uid for stack in _main_acquisition(study)}
-    maps = showing(study, "adc")
+    maps = showing(study, Content.ADC)
 
     def rank(adc: Stack) -> tuple[object, ...]:
         parent = _parent(study, adc)
@@ -84,7 +85,7 @@ def best_dwi(study: Study, adc: Stack | None) -> Stack | None:
             is_axial(stack),
             is_complete(stack, candidates),
             b_of(stack),
-            "direction" not in stack.label,
+            not stack.direction,
             bool(adc and on_one_grid(adc, stack)),
             bool(stack.computed_from),
             not stack.derived,
@@ -103,13 +104,13 @@ def _candidates(study: Study) -> list[Stack]:
 
 def _diffusion(study: Study) -> list[Stack]:
     """What may be a map counts only where no other image is weighted."""
-    every = showing(study, "dwi")
+    every = showing(study, Content.DWI)
     certain = [stack for stack in every if not stack.processed]
     return certain if any(s.b_value != 0 and not s.computed_from for s in certain) else every
 
 
 def _is_acquired(stack: Stack) -> bool:
-    return stack.content == "dwi" and not stack.derived and not stack.computed_from
+    return stack.content == Content.DWI and not stack.derived and not stack.computed_from
 
 
 def _acquisitions(study: Study) -> list[list[Stack]]:
@@ -120,7 +121,7 @@ def _acquisitions(study: Study) -> list[list[Stack]]:
 
 
 def _is_tensor(acquisition: list[Stack]) -> bool:
-    counts = Counter(s.b_value for s in acquisition if s.b_value and "trace" not in s.label)
+    counts = Counter(s.b_value for s in acquisition if s.b_value and not s.is_trace)
     return max(counts.values(), default=0) >= _FEWEST_TENSOR_DIRECTIONS
 
 
@@ -198,12 +199,17 @@ def _added(study: Study, sources: list[Stack], content: Content, b: float | None
     series = study.series_of(sources[0].ref)
     b_values = sorted({stack.b_value for stack in sources if stack.b_value is not None})
     origin = ", ".join(f"b{value:g}" for value in b_values)
-    origin += " and the scanner's ADC" if sources[-1].content == "adc" else ""
-    notes = [f"Computed here from {origin}; it was not acquired."]
-    weighted = [stack for stack in sources if stack.content == "dwi"]
+    origin += " and the scanner's ADC" if sources[-1].content == Content.ADC else ""
+    notes = [Doubt(Code.COMPUTED, f"Computed here from {origin}; it was not acquired.")]
+    weighted = [stack for stack in sources if stack.content == Content.DWI]
     is_comparable = all(stack.signal_scale for stack in weighted)
     if len({stack.ref.series_uid for stack in weighted}) > 1 and not is_comparable:
-        notes.append("Its sources are separate series: it is wrong if their scaling differs.")
+        notes.append(
+            Doubt(
+                Code.ADC_VALUES,
+                "Its sources are separate series: it is wrong if their scaling differs.",
+            )
+        )
     name = "ADC" if b is None else f"b{b:g} trace" if b_values == [b] else f"b{b:g}"
     stack = Stack(
         VolumeRef(series.uid, len(series.stacks) + 1),
@@ -212,6 +218,7 @@ def _added(study: Study, sources: list[Stack], content: Content, b: float | None
         label=f"{name} (computed)",
         content=content,
         b_value=b,
+        direction=TRACE if b_values == [b] else None,
         computed_from=tuple(source.ref for source in sources),
         notes=tuple(notes),
     )

@@ -4,19 +4,26 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.geometry import Point
-from lesionlens.engine.imaging.volume import Mask, Volume
+from lesionlens.engine.imaging.roles import MRI_ROLES, Role
+from lesionlens.engine.imaging.volume import Mask as Mask
+from lesionlens.engine.imaging.volume import Volume
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.lesion import Lesion
-from lesionlens.engine.lesions.outline.contrast import REACH_MM, ContrastImage, outline_by_contrast
+from lesionlens.engine.lesions.outline.contrast import REACH_MM as REACH_MM
+from lesionlens.engine.lesions.outline.contrast import ContrastImage as ContrastImage
+from lesionlens.engine.lesions.outline.contrast import outline_any
+from lesionlens.engine.lesions.outline.contrast import outline_by_contrast as outline_by_contrast
 from lesionlens.engine.lesions.outline.ct import outline_ct
+from lesionlens.engine.lesions.outline.mri import outline_mri
 from lesionlens.engine.lesions.outline.pet import outline_pet
 from lesionlens.engine.lesions.outline.touching import SameLesionError, ceded, overlap
 from lesionlens.engine.lesions.outline_settings import DEFAULT_SETTINGS, OutlineSettings
-from lesionlens.engine.lesions.shapes import ball, touches_edge
+from lesionlens.engine.lesions.shapes import ball as ball
+from lesionlens.engine.lesions.shapes import touches_edge as touches_edge
 
-_STAND_IN_MM = 10.0
 _NEIGHBOURS_MM = 100.0
 _LARGEST_NODULE_ML = 35.0
 """A ball 4 cm across."""
@@ -38,18 +45,18 @@ def outline(
     exam.require_inside(point_mm)
     aligned = {role: exam.aligned(role) for role in exam.volumes}
     here = {role: each for role, each in aligned.items() if each.grid.voxel_at(point_mm)}
-    pet = here.get("suv") or here.get("pet")
-    if pet and not (settings.on_ct and "ct" in here):
+    pet = here.get(Role.SUV) or here.get(Role.PET)
+    if pet and not (settings.on_ct and Role.CT in here):
         return replace(_on_pet(pet, point_mm, settings, settled, rivals), settings=settings)
     if settings.box_mm is not None:
         here = {role: _boxed(each, point_mm, settings.box_mm) for role, each in here.items()}
 
-    if "ct" in here:
-        lesion = _on_ct(here["ct"], point_mm, settings.grow)
-    elif here.keys() & {"t2", "adc", "dwi"}:
-        lesion = _on_mri(here, point_mm, settings.grow)
+    if Role.CT in here:
+        lesion = _on_ct(here[Role.CT], point_mm, settings.grow)
+    elif here.keys() & MRI_ROLES:
+        lesion = outline_mri(exam, here, point_mm, settings.grow)
     else:
-        lesion = _on_any(next(iter(here.values())), point_mm, settings.grow)
+        lesion = outline_any(next(iter(here.values())), point_mm, settings.grow)
     rule = lesion.rule
     if settings.grow:
         rule += f", {'grown' if settings.grow > 0 else 'shrunk'} by {abs(settings.grow):.2f}"
@@ -110,44 +117,15 @@ def _boxed(volume: Volume, point_mm: Point, box_mm: float) -> Volume:
 
 def _on_ct(ct: Volume, point_mm: Point, grow: float) -> Lesion:
     if mask := outline_ct(ct, point_mm, grow):
-        large = "This is too large for a nodule: it may take in the hilum or the wall. Check it."
+        large = Doubt(
+            Code.OUTLINE,
+            "This is too large for a nodule: it may take in the hilum or the wall. Check it.",
+        )
         warnings = (large,) * (mask.volume_ml > _LARGEST_NODULE_ML)
         return Lesion(point_mm=point_mm, mask=mask, rule="one click on CT", warnings=warnings)
-    lesion = _on_any(ct, point_mm, grow)
-    caution = "Nothing here is set off by aerated lung, which CT outlines rely on. Check it."
+    lesion = outline_any(ct, point_mm, grow)
+    caution = Doubt(
+        Code.OUTLINE,
+        "Nothing here is set off by aerated lung, which CT outlines rely on. Check it.",
+    )
     return replace(lesion, warnings=(caution, *lesion.warnings))
-
-
-def _on_mri(volumes: dict[str, Volume], point_mm: Point, grow: float) -> Lesion:
-    channels = {}
-    if "t2" in volumes:
-        channels["T2"] = ContrastImage(volumes["t2"], "dark", 1.0)
-    if "adc" in volumes:
-        channels["ADC"] = ContrastImage(volumes["adc"], "dark", 2.0, blanked=True)
-    if "dwi" in volumes:
-        channels["DWI"] = ContrastImage(volumes["dwi"], "bright", 2.0)
-    finest = next(iter(channels.values())).volume
-    mask = outline_by_contrast(list(channels.values()), finest.grid, point_mm, grow)
-    return _checked(mask, finest, point_mm, grow, f"one click on {' + '.join(channels)}")
-
-
-def _on_any(volume: Volume, point_mm: Point, grow: float) -> Lesion:
-    mask = outline_by_contrast([ContrastImage(volume)], volume.grid, point_mm, grow)
-    return _checked(mask, volume, point_mm, grow, "one click, by contrast")
-
-
-def _checked(mask: Mask | None, image: Volume, point_mm: Point, grow: float, rule: str) -> Lesion:
-    """The lesion, or where none was found a ball that says so, which the brush can then shape."""
-    if mask is None:
-        diameter_mm = _STAND_IN_MM * 2**grow
-        return Lesion(
-            point_mm=point_mm,
-            mask=ball(image.grid, point_mm, diameter_mm / 2),
-            rule=f"a {diameter_mm:.0f} mm ball",
-            warnings=("Nothing stands out here, so this is a ball and not an outline.",),
-        )
-    window = image.grid.cropped(image.grid.box_around(point_mm, REACH_MM))
-    if touches_edge(mask, window, unless_edge_of=image.grid):
-        caution = f"The outline was stopped {REACH_MM:g} mm from the click: it may leak. Check it."
-        return Lesion(point_mm=point_mm, mask=mask, rule=rule, warnings=(caution,))
-    return Lesion(point_mm=point_mm, mask=mask, rule=rule)

@@ -12,10 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.imaging.geometry import Floats, Grid, Index, Point, as_index
 from lesionlens.engine.imaging.volume import Mask, Volume
+from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.outline.compact import compact_body
-from lesionlens.engine.lesions.shapes import connected, distances_mm
+from lesionlens.engine.lesions.shapes import ball, connected, distances_mm, touches_edge
 
 REACH_MM = 30.0
 _STEP_MM = 1.5
@@ -130,3 +132,33 @@ def _sharpest_level(score: Floats, seed: Index, grid: Grid) -> float:
         return float(slope[edge].mean()) if edge.any() else 0.0
 
     return max(_LEVELS, key=sharpness)
+
+
+def outline_any(volume: Volume, point_mm: Point, grow: float) -> Lesion:
+    mask = outline_by_contrast([ContrastImage(volume)], volume.grid, point_mm, grow)
+    return checked(mask, volume, point_mm, grow, "one click, by contrast")
+
+
+def checked(mask: Mask | None, image: Volume, point_mm: Point, grow: float, rule: str) -> Lesion:
+    """The lesion, or where none was found a ball that says so, which the brush can then shape."""
+    if mask is None:
+        diameter_mm = 10.0 * 2**grow
+        return Lesion(
+            point_mm=point_mm,
+            mask=ball(image.grid, point_mm, diameter_mm / 2),
+            rule=f"a {diameter_mm:.0f} mm ball",
+            warnings=(
+                Doubt(
+                    Code.NOTHING_STANDS_OUT,
+                    "Nothing stands out here, so this is a ball and not an outline.",
+                ),
+            ),
+        )
+    window = image.grid.cropped(image.grid.box_around(point_mm, REACH_MM))
+    if touches_edge(mask, window, unless_edge_of=image.grid):
+        caution = Doubt(
+            Code.OUTLINE,
+            f"The outline was stopped {REACH_MM:g} mm from the click: it may leak. Check it.",
+        )
+        return Lesion(point_mm=point_mm, mask=mask, rule=rule, warnings=(caution,))
+    return Lesion(point_mm=point_mm, mask=mask, rule=rule)

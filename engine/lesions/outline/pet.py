@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging.geometry import Index, Point, as_index, format_point
-from lesionlens.engine.imaging.volume import Mask, Volume
+from lesionlens.engine.imaging.volume import Mask, Volume, is_suv
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.outline_settings import OutlineSettings, Threshold
 from lesionlens.engine.lesions.shapes import connected, touches_edge
@@ -22,7 +23,7 @@ _ADVICE = "Raise the threshold or set a bounding box."
 
 def outline_pet(pet: Volume, point_mm: Point, settings: OutlineSettings) -> Lesion:
     threshold = _grown(settings.threshold, settings.grow)
-    if threshold.kind == "suv" and not pet.unit.startswith("SUV"):
+    if threshold.kind == "suv" and not is_suv(pet.unit):
         raise InputError(f"This PET has no SUV, so {threshold} cannot be used. Use a percentage.")
     if settings.box_mm is not None:
         return _in_box(pet, point_mm, threshold, settings.box_mm, bounding=True)[0]
@@ -31,7 +32,10 @@ def outline_pet(pet: Volume, point_mm: Point, settings: OutlineSettings) -> Lesi
         if not cut:
             return lesion
     lesion, _ = _in_box(pet, point_mm, threshold, _RUNAWAY_BOX_MM, bounding=True)
-    leak = f"The outline leaks into the background, so it was cut off at a box. {_ADVICE}"
+    leak = Doubt(
+        Code.OUTLINE,
+        f"The outline leaks into the background, so it was cut off at a box. {_ADVICE}",
+    )
     return replace(lesion, warnings=(leak,))
 
 
@@ -67,20 +71,37 @@ def _in_box(
     if (hottest := values[region].max()) > values[peak]:
         if threshold.kind == "percent":
             rule = f"{threshold.value:g}% of the clicked peak ({values[peak]:.2f})"
-        warnings.append(f"The outline leaks into hotter uptake ({hottest:.1f}) nearby. {_ADVICE}")
+        warnings.append(
+            Doubt(
+                Code.OUTLINE,
+                f"The outline leaks into hotter uptake ({hottest:.1f}) nearby. {_ADVICE}",
+            )
+        )
     elif (away_mm := math.dist(window.grid.to_patient(peak), point_mm)) > _FAR_MM:
-        warnings.append(f"The outline may leak: its maximum is {away_mm:.0f} mm from the click.")
+        warnings.append(
+            Doubt(
+                Code.OUTLINE,
+                f"The outline may leak: its maximum is {away_mm:.0f} mm from the click.",
+            )
+        )
     elif _swells(values, peak, level, region):
-        warnings.append(f"The outline may leak: it swells suddenly at this threshold. {_ADVICE}")
+        warnings.append(
+            Doubt(
+                Code.OUTLINE,
+                f"The outline may leak: it swells suddenly at this threshold. {_ADVICE}",
+            )
+        )
     if touches_edge(mask, pet.grid):
-        warnings.append("The outline reaches the edge of the PET, so it may be incomplete.")
+        warnings.append(
+            Doubt(Code.OUTLINE, "The outline reaches the edge of the PET, so it may be incomplete.")
+        )
     if bounding and cut:
         rule += f", within a {box_mm:g} mm box"
     return Lesion(point_mm=point_mm, mask=mask, rule=rule, warnings=tuple(warnings)), cut
 
 
 def _rule(threshold: Threshold, unit: str) -> str:
-    if not unit.startswith("SUV"):
+    if not is_suv(unit):
         return f"{threshold.value:g}% of the maximum"
     return str(threshold) if threshold.kind == "percent" else f"{unit} ≥ {float(threshold.value)}"
 

@@ -7,6 +7,7 @@ import itertools
 
 import numpy as np
 
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.models.classifier.aggregation import log_odds_of
 from lesionlens.engine.models.classifier.prediction import Patches
 from lesionlens.engine.models.classifier.shapley import coalitions, shapley_values
@@ -20,7 +21,7 @@ _BATCH = 21
 
 def channel_shapley(
     predictor: Predictor, patch: Patches, progress: Progress = silent
-) -> tuple[float, dict[str, float]]:
+) -> tuple[float, dict[Role, float]]:
     """The mean patch's positive score, and each role's exact share of the way to this patch's."""
     card = predictor.model.card
     roles = card.recipe.roles

@@ -1,4 +1,4 @@
-"""A model's card: all that is needed to run it, and to judge what it says."""
+"""A classifier's card: all that is needed to run it, and to judge what it says."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field, PositiveFloat, model_validator
 
 from lesionlens.engine.imaging.geometry import Floats
+from lesionlens.engine.models.card import Card
 from lesionlens.engine.models.classifier.aggregation import (
     Aggregation,
     Space,
@@ -22,10 +23,8 @@ from lesionlens.engine.models.classifier.trained_on import TrainedOn
 from lesionlens.engine.models.classifier.usage import presumes_diagnosis, usual_caution
 from lesionlens.engine.models.classifier.views import VIEWS, View
 from lesionlens.engine.models.record import Record
+from lesionlens.engine.statistics import CHANCE
 
-FORMAT_VERSION = 2
-RESEARCH_ONLY = "For research use only. Not a medical device."
-CHANCE = "chance"
 _MOST_COHORT_ROWS = 600
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -147,14 +146,10 @@ class Reliability(Record):
     """Both are standard deviations of a probability: over the mild views, and over clicks."""
 
 
-class ClassifierCard(Record):
-    format_version: int = FORMAT_VERSION
-    name: str = Field(min_length=1)
+class ClassifierCard(Card):
+    kind: Literal["classifier"] = "classifier"
     predicts: str
     """A noun phrase: "clinically significant prostate cancer (grade group 2 or higher)"."""
-    applies_to: str
-    """Whom and what it is for, in plain words."""
-    limits: tuple[str, ...] = ()
     classes: tuple[str, str]
     """The positive one is last."""
     preferred: bool = False

@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import ConfigDict, Field
 
+from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.imaging.geometry import Point
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.volume import Volume
-from lesionlens.engine.models.classifier.card import RESEARCH_ONLY
+from lesionlens.engine.models.card import RESEARCH_ONLY
 from lesionlens.engine.models.classifier.usage import usual_caution
 from lesionlens.engine.models.classifier.wording import format_auc
 from lesionlens.engine.models.record import Record
@@ -23,11 +25,11 @@ Patches: TypeAlias = NDArray[np.float32]
 class Checks:
     """The slower figures that complete a prediction. They are described there."""
 
-    channels: Mapping[str, float]
+    channels: Mapping[Role, float]
     channel_base: float
     click_range: tuple[float, float]
     clicks_tried: int
-    doubts: tuple[str, ...]
+    doubts: tuple[Doubt, ...]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -38,7 +40,7 @@ class Extras(Checks):
     """(views, channels, size, size): the patch as each view sees it."""
     heat: Patches
     """(channels, size, size): by how much each place raised the positive class's log-odds."""
-    heat_maps: Mapping[str, Volume]
+    heat_maps: Mapping[Role, Volume]
     """By role: `heat` without its sign, as one slice in patient space; the strongest is 1."""
 
 
@@ -82,7 +84,7 @@ class Prediction(Record):
     """The lowest and highest probability that a mild view would give alone."""
     novelty: float
     """The distance from the training data as a share of its limit: above 1 is unreliable."""
-    channels: dict[str, float] = Field(default_factory=dict)
+    channels: dict[Role, float] = Field(default_factory=dict)
     """Each role's Shapley value for the positive score. Empty until the checks are in."""
     channel_base: float | None = None
     """The positive score of the mean training patch. With `channels` it sums to the score."""
@@ -90,9 +92,9 @@ class Prediction(Record):
     """The lowest and highest probability over clicks 2 mm away. None until the checks are in."""
     clicks_tried: int = 0
     """How many: none where no click shapes the patch, as with an imported or drawn outline."""
-    doubts: tuple[str, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
     """Why it is unreliable, each as a sentence."""
-    notes: tuple[str, ...] = ()
+    notes: tuple[Doubt, ...] = ()
     """What else the reader should know."""
     standing: Standing
     device: str = ""
@@ -102,18 +104,21 @@ class Prediction(Record):
         return self.probability[self.classes[1]]
 
     @property
-    def reasons(self) -> tuple[str, ...]:
+    def reasons(self) -> tuple[Doubt, ...]:
         """Why there is no verdict; empty if there is one."""
         if self.standing.ci[0] > 0.5:
             return self.doubts
-        return (f"This model is no better than chance: {self.accuracy}.", *self.doubts)
+        return (
+            Doubt(Code.AT_CHANCE, f"This model is no better than chance: {self.accuracy}."),
+            *self.doubts,
+        )
 
     @property
     def reliable(self) -> bool:
         return not self.reasons
 
     @property
-    def warnings(self) -> tuple[str, ...]:
+    def warnings(self) -> tuple[Doubt, ...]:
         return (*self.reasons, *self.notes)
 
     @property
@@ -162,7 +167,7 @@ class Prediction(Record):
             RESEARCH_ONLY,
         )
 
-    def with_notes(self, notes: Iterable[str]) -> Self:
+    def with_notes(self, notes: Iterable[Doubt]) -> Self:
         return self.model_copy(update={"notes": tuple(dict.fromkeys((*self.notes, *notes)))})
 
     def completed(self, checks: Checks) -> Self:
@@ -183,6 +188,7 @@ class Prediction(Record):
             "reliable": self.reliable,
             "verdict": self.verdict,
             "warnings": self.warnings,
+            "warning_codes": [warning.code for warning in self.warnings],
             "context": self.context,
             **self.model_dump(mode="json", exclude={"doubts", "notes", "format_version"}),
         }

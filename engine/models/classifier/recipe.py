@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.models.record import Record
 
 Range = tuple[float, float]
@@ -23,7 +24,7 @@ class FieldOfView(Record):
 class Channel(Record):
     """One plane of a patch. A role may feed several, at other scales or in other windows."""
 
-    role: str
+    role: Role
     pixel_mm: PositiveFloat | None = None
     """None fits the patch to the lesion's size."""
     scaling: Literal["window", "relative", "equalised"] = "window"
@@ -77,7 +78,7 @@ class PatchRecipe(Record):
     """Where the lesion must lie."""
 
     @property
-    def roles(self) -> tuple[str, ...]:
+    def roles(self) -> tuple[Role, ...]:
         """The roles that it reads, each once, in the order of the channels."""
         return tuple(dict.fromkeys(channel.role for channel in self.channels))
 
@@ -90,7 +91,7 @@ class PatchRecipe(Record):
         checks_it = self.diameter_mm is not None or self.organ is not None
         return self.needs_outline or self.centre == "outline" or checks_it
 
-    def only(self, *roles: str) -> Self:
+    def only(self, *roles: Role) -> Self:
         """The recipe without the other roles' channels, for an ablation."""
         channels = tuple(channel for channel in self.channels if channel.role in roles)
         return self.model_copy(
@@ -103,7 +104,7 @@ PROSTATEX = PatchRecipe(
     name="prostatex",
     channels=(
         Channel(
-            role="t2",
+            role=Role.T2,
             pixel_mm=0.5,
             scaling="equalised",
             field_of_view=FieldOfView(size_mm=(57.0, 192.0, 192.0)),
@@ -111,7 +112,7 @@ PROSTATEX = PatchRecipe(
             thickest_slice_mm=5.0,
         ),
         Channel(
-            role="adc",
+            role=Role.ADC,
             pixel_mm=2.0,
             scaling="equalised",
             field_of_view=_DIFFUSION,
@@ -119,7 +120,7 @@ PROSTATEX = PatchRecipe(
             thickest_slice_mm=5.0,
         ),
         Channel(
-            role="dwi",
+            role=Role.DWI,
             pixel_mm=2.0,
             scaling="equalised",
             field_of_view=_DIFFUSION.model_copy(update={"background_is_dark": True}),
@@ -137,9 +138,9 @@ PROSTATEX = PatchRecipe(
 
 def _prostate_channels(pixel_mm: float | None) -> tuple[Channel, ...]:
     return (
-        Channel(role="t2", pixel_mm=pixel_mm, scaling="relative", window=(0, 3)),
-        Channel(role="dwi", pixel_mm=pixel_mm, scaling="relative", window=(0, 5)),
-        Channel(role="adc", pixel_mm=pixel_mm, window=(0, 3000)),
+        Channel(role=Role.T2, pixel_mm=pixel_mm, scaling="relative", window=(0, 3)),
+        Channel(role=Role.DWI, pixel_mm=pixel_mm, scaling="relative", window=(0, 5)),
+        Channel(role=Role.ADC, pixel_mm=pixel_mm, window=(0, 3000)),
     )
 
 
@@ -156,8 +157,8 @@ PROSTATE_SIZE_NORMALISED = PatchRecipe(
 PETCT_MASKED = PatchRecipe(
     name="petct-masked",
     channels=(
-        Channel(role="ct", window=(-1000, 400), median_px=3),
-        Channel(role="suv", window=(0, 30)),
+        Channel(role=Role.CT, window=(-1000, 400), median_px=3),
+        Channel(role=Role.SUV, window=(0, 30)),
     ),
     size_px=112,
     centre="outline",
@@ -170,13 +171,13 @@ LUNG_NODULE = PatchRecipe(
     name="lung-nodule",
     channels=(
         Channel(
-            role="ct",
+            role=Role.CT,
             pixel_mm=0.75,
             window=(-1000, 400),
             coarsest_pixel_mm=1.4,
             thickest_slice_mm=5.0,
         ),
-        Channel(role="ct", pixel_mm=0.75, window=(-200, 1000)),
+        Channel(role=Role.CT, pixel_mm=0.75, window=(-200, 1000)),
     ),
     size_px=48,
     centre="outline",

@@ -2,23 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 
-from lesionlens.engine.imaging.exam import ROLE_NAMES, Exam
+from lesionlens.engine.doubts import Code, Doubt
+from lesionlens.engine.imaging.exam import Exam
+from lesionlens.engine.imaging.roles import ROLE_NAMES
+from lesionlens.engine.models.card import RESEARCH_ONLY
 from lesionlens.engine.models.catalog import Model
-from lesionlens.engine.models.classifier.card import (
-    CHANCE,
-    RESEARCH_ONLY,
-    ClassifierCard,
-    NamedEstimate,
-    Validation,
-)
+from lesionlens.engine.models.classifier.card import ClassifierCard, NamedEstimate, Validation
+from lesionlens.engine.statistics import CHANCE
 
 NO_EGFR_MODEL = (
     "No installed model reads CT and PET together. None for EGFR status is bundled, for lack of "
     "public labelled images, but you can train one on your own cohort."
 )
-_SEEN = (
+_SEEN = Doubt(
+    Code.SEEN_PATIENT,
     "A patient with this id or these images was in the training data, so the result may look too "
-    "good."
+    "good.",
 )
 _STARTS = {"imagenet": "ImageNet weights", "byol": "BYOL pretraining", "random": "random weights"}
 _ORIGINS = {
@@ -30,7 +29,7 @@ _ORIGINS = {
 def describe_card(card: ClassifierCard) -> list[tuple[str, str]]:
     """(heading, sentences) for all that a reader should know of a model."""
     training, validation, positive = card.training, card.validation, card.classes[1]
-    roles = ", ".join(ROLE_NAMES.get(role, role) for role in card.recipe.roles)
+    roles = ", ".join(ROLE_NAMES[role] for role in card.recipe.roles)
     start = _STARTS.get(training.start, training.start)
     sections: dict[str, Sequence[str]] = {
         "Predicts": [card.predicts[:1].upper() + card.predicts[1:]],
@@ -72,11 +71,11 @@ def why_no_model(exam: Exam, offered: Sequence[Model]) -> str:
         return NO_EGFR_MODEL
     if offered:
         return f"The models that read this study also need PET: {_names(offered)}."
-    roles = ", ".join(ROLE_NAMES.get(role, role) for role in exam.volumes)
+    roles = ", ".join(ROLE_NAMES[role] for role in exam.volumes)
     return f"No installed model reads what this study has ({roles})."
 
 
-def seen_patient_notes(card: ClassifierCard, exam: Exam, *other_ids: str) -> tuple[str, ...]:
+def seen_patient_notes(card: ClassifierCard, exam: Exam, *other_ids: str) -> tuple[Doubt, ...]:
     """A caution if the model may have been trained on this patient; otherwise nothing."""
     seen = card.training.patients
     if any(map(seen.includes, (exam.identity.patient.id, *other_ids))):

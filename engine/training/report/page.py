@@ -7,7 +7,8 @@ from pathlib import Path
 
 from lesionlens.engine.imaging.geometry import Floats
 from lesionlens.engine.markup import bullets, paragraph, table, tag
-from lesionlens.engine.models.classifier.card import RESEARCH_ONLY, ClassifierCard
+from lesionlens.engine.models.card import RESEARCH_ONLY
+from lesionlens.engine.models.classifier.card import ClassifierCard
 from lesionlens.engine.outputs import Output
 from lesionlens.engine.training.comparison import METRICS, Cell, compare
 from lesionlens.engine.training.report import plots

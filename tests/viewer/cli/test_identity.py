@@ -9,6 +9,7 @@ import pydicom
 import pytest
 
 from lesionlens.engine.assessment import predict
+from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.exports.case import ExportedCase
 from lesionlens.engine.exports.folder import export_case
@@ -173,7 +174,7 @@ def test_hiding_the_identity_spares_findings_and_takes_file_names_and_paths(tmp_
         shutil.move(path, folder / f"smith {number}.dcm")
     (study,) = scan(folder).studies
     exam = open_exam(folder)[1]
-    noted = replace(exam.volume("t2"), notes=("It lacks smith 1.dcm.",))
+    noted = replace(exam.volume("t2"), notes=(Doubt(Code.MISSING_SLICES, "It lacks smith 1.dcm."),))
     lesion = outline(exam, POINT_MM)
     findings = "Gleason 3+4, 12.5 mm, 10/12 cores, PSA 4.2 ng/mL, no spread, ADC decline 2000."
     case = ExportedCase(

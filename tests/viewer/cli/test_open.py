@@ -27,7 +27,8 @@ def test_the_real_window_saves_a_screenshot_under_x(shared, tmp_path):
 
 def test_the_demo_opens_a_phantom(qtbot, cli, tmp_path):
     assert cli("demo", "lung", "--screenshot", tmp_path / "out.png").status == 0
-    assert Image.open(tmp_path / "out.png").size == (1680, 960)
+    with Image.open(tmp_path / "out.png") as picture:
+        assert picture.size == (1680, 960)
 
 
 def test_a_screenshot_of_a_refusal_exits_with_its_cause(qtbot, cli, prostate_phantom, tmp_path):

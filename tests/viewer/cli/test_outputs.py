@@ -4,7 +4,7 @@ import pytest
 
 from lesionlens.engine.mrmc import simulate, write_ratings
 from lesionlens.engine.reader_study.study_file import save
-from tests.support import dicom, reading
+from tests.support import dicom, reader_study
 from tests.support.cohorts import nifti_cohort
 from tests.support.models import write_model
 
@@ -27,7 +27,7 @@ def inputs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     dicom.save("study", dicom.t2())
     write_ratings(simulate({"a": 1, "b": 2}, readers=2, cases=10), tmp_path / "ratings")
-    save(reading.read_by_all(reading.locked()), tmp_path / "s.llstudy")
+    save(reader_study.read_by_all(reader_study.locked()), tmp_path / "s.llstudy")
 
 
 @pytest.fixture

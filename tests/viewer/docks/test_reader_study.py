@@ -202,7 +202,7 @@ def test_marks_that_cannot_be_saved_do_not_lock(sit_down, monkeypatch, problems)
 def test_a_copy_is_read_in_one_window_at_a_time(sit_down, state, jobs, copy_path):
     sit_down()
     with pytest.raises(InputError, match="another window"):
-        reading.Sitting(state, jobs, copy_path).start()
+        sitting_module.Sitting(state, jobs, copy_path).start()
 
 
 def test_a_copy_is_read_elsewhere_and_merged_back(dock, tmp_path, copy_path, jobs, qtbot):

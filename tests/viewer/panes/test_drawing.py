@@ -138,7 +138,7 @@ def test_the_box_of_a_leak_and_a_reference_sphere_have_their_true_size(area, sta
     state.restore(Findings(lesions=(lesion,)).with_sphere("liver", (0.0, 35.0, 0.0)))
     (pane,) = area.panes
     assert np.abs(inked_mm(pane)[:, :2]).max(axis=1) == pytest.approx(20, abs=0.4)
-    area.stage.display.overlay = ""
+    area.stage.display.overlay = None
     green = pixels(pane)
     rows = np.flatnonzero((green[..., 1] - green[..., 0] > 80)[:, pane.width() // 2])
     assert np.ptp(rows) * pane.scene.viewport.mm_per_px == pytest.approx(24, abs=0.6)

@@ -6,6 +6,7 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.lesions.measurements import Statistics
 from lesionlens.engine.lesions.wording import format_value
 from lesionlens.viewer import theme
@@ -23,14 +24,14 @@ class Channels(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._answer: Answer | None = None
-        self._measured: Mapping[str, Statistics] = {}
+        self._measured: Mapping[Role, Statistics] = {}
         self._view: int | None = None
         self._with_heat = False
         self.setFont(look.font(0.85))
         self.setFixedHeight(_LINES * self.fontMetrics().height() + 6)
 
     def set_answer(
-        self, answer: Answer | None, measured: Mapping[str, Statistics], *, with_heat: bool
+        self, answer: Answer | None, measured: Mapping[Role, Statistics], *, with_heat: bool
     ) -> None:
         self._answer, self._measured, self._with_heat = answer, measured, with_heat
         roles = answer.card.recipe.roles if answer else ()
@@ -58,7 +59,7 @@ class Channels(QWidget):
                 line = QRectF(left, 0, min(room, 2 * side), side / _LINES)
                 self._draw_figures(painter, answer, role, line)
 
-    def _texts(self, role: str) -> tuple[str, str, str, str]:
+    def _texts(self, role: Role) -> tuple[str, str, str, str]:
         """The name, the Shapley value, the measured value and its unit."""
         answer, measured = self._answer, self._measured.get(role)
         value = answer.prediction.channels.get(role) if answer and answer.shows_numbers else None
@@ -68,7 +69,7 @@ class Channels(QWidget):
         name, level = ("mean", measured.mean) if measured.peak is None else ("max", measured.max)
         return role.upper(), share, f"{name} {format_value(level, measured)}", measured.unit
 
-    def _draw_figures(self, painter: QPainter, answer: Answer, role: str, line: QRectF) -> None:
+    def _draw_figures(self, painter: QPainter, answer: Answer, role: Role, line: QRectF) -> None:
         name, share, level, unit = self._texts(role)
         lines = [line.translated(0, number * line.height()) for number in range(_LINES)]
         painter.setFont(look.font(0.85, bold=True))

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QImage, QPainter
 
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.models.classifier.prediction import Extras
 from lesionlens.engine.models.classifier.recipe import PatchRecipe
 from lesionlens.viewer import theme
@@ -14,7 +15,7 @@ _HEAT_OPACITY = 0.7
 
 
 def thumbnail(
-    extras: Extras, recipe: PatchRecipe, role: str, view: int = 0, *, with_heat: bool = False
+    extras: Extras, recipe: PatchRecipe, role: Role, view: int = 0, *, with_heat: bool = False
 ) -> QImage:
     """A role's first channel as one view sees it, in the untouched patch's window."""
     channels = [number for number, each in enumerate(recipe.channels) if each.role == role]

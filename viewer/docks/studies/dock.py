@@ -7,8 +7,8 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QCursor
 from PySide6.QtWidgets import QMenu, QTreeWidgetItem, QVBoxLayout, QWidget
 
-from lesionlens.engine.imaging.exam import ROLE_NAMES
-from lesionlens.engine.imaging.study import PET_ROLES, Study, VolumeRef
+from lesionlens.engine.imaging.roles import PET_ROLES, ROLE_NAMES, Role
+from lesionlens.engine.imaging.study import Study, VolumeRef
 from lesionlens.viewer.docks.forms import Remark
 from lesionlens.viewer.docks.studies.painting import chip_box
 from lesionlens.viewer.docks.studies.rows import TreeRow, is_same
@@ -16,7 +16,11 @@ from lesionlens.viewer.docks.studies.tree import StudyTree, row_of
 from lesionlens.viewer.jobs import Jobs
 from lesionlens.viewer.state import State
 
-_ROLES = {"MR": ("t2", "dwi", "adc", "t2_sag", "t2_cor", "dce"), "CT": ("ct",), "PT": ("suv",)}
+_ROLES = {
+    "MR": (Role.T2, Role.DWI, Role.ADC, Role.T2_SAG, Role.T2_COR, Role.DCE),
+    "CT": (Role.CT,),
+    "PT": (Role.SUV,),
+}
 """What a DICOM series of each modality can be used as."""
 
 
@@ -90,7 +94,7 @@ class StudiesDock(QWidget):
             item.setCheckable(True)
             item.setChecked(has_it)
 
-    def _assign(self, role: str, ref: VolumeRef, has_it: bool) -> None:
+    def _assign(self, role: Role, ref: VolumeRef, has_it: bool) -> None:
         """Choosing the role that a volume has takes it away."""
         self._state.choices = self._state.choices.with_role(role, None if has_it else ref)
 
@@ -98,7 +102,7 @@ class StudiesDock(QWidget):
         state = self._state
         choices = state.choices
         if choices.roles.keys() & PET_ROLES:
-            choices = choices.with_role("suv", None)  # drops what was typed for that PET alone
+            choices = choices.with_role(Role.SUV, None)  # drops what was typed for that PET alone
         state.choices = replace(choices, roles={})
 
     def _show_tags(self, study: Study, ref: VolumeRef) -> None:

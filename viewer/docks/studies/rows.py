@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.roles.assignment import warnings_of
 from lesionlens.engine.imaging.study import Series, Skipped, Stack, Study, VolumeRef
 from lesionlens.engine.redaction import redacted
@@ -14,8 +15,8 @@ from lesionlens.viewer.state import State
 _MOST_FILES = 200
 """Of those skipped for one reason, how many are named."""
 _CHIPS = {
-    "t2": "T2", "dwi": "DWI", "adc": "ADC", "t2_sag": "T2 sag", "t2_cor": "T2 cor", "dce": "DCE",
-    "ct": "CT", "suv": "SUV", "pet": "PET",
+    Role.T2: "T2", Role.DWI: "DWI", Role.ADC: "ADC", Role.T2_SAG: "T2 sag", Role.T2_COR: "T2 cor",
+    Role.DCE: "DCE", Role.CT: "CT", Role.SUV: "SUV", Role.PET: "PET",
 }  # fmt: skip
 
 
@@ -141,7 +142,7 @@ def _volume_row(study: Study, stack: Stack) -> TreeRow:
 
 
 def _chip(study: Study, stack: Stack) -> str:
-    return _CHIPS.get(study.role_of(stack.ref) or "", "")
+    return _CHIPS.get(study.role_of(stack.ref) or Role.IMAGE, "")
 
 
 def _file_rows(paths: list[Path]) -> tuple[TreeRow, ...]:

@@ -6,7 +6,7 @@ from functools import partial
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QImage, QPainter
 
-from lesionlens.engine.imaging.study import Study, VolumeRef
+from lesionlens.engine.imaging.study import Content, Study, VolumeRef
 from lesionlens.engine.imaging.volume import Volume
 from lesionlens.engine.imaging.windowing import presets_for
 from lesionlens.engine.progress import Progress
@@ -74,7 +74,7 @@ def _thumbnail(study: Study, ref: VolumeRef, loaded: Volume | None, _: Progress)
     from lesionlens.engine.imaging.loading import load_middle_slice
 
     volume, stack = loaded or load_middle_slice(study, ref), study.stack(ref)
-    grid, size_px, is_pet = volume.grid, (_DRAWN_PX, _DRAWN_PX), stack.content == "pet"
+    grid, size_px, is_pet = volume.grid, (_DRAWN_PX, _DRAWN_PX), stack.content == Content.PET
     facing = Facing.of(grid)
     plane = plane_at(grid, facing, grid.centre_mm)
     picture = Picture(size_px, Qt.GlobalColor.white if is_pet else Qt.GlobalColor.black)

@@ -7,9 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.imaging.exam import ROLE_NAMES, Exam
+from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.geometry import Grid, Point
+from lesionlens.engine.imaging.roles import ROLE_NAMES, Role
 from lesionlens.engine.imaging.volume import Mask, Volume
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.shapes import distances_mm
@@ -33,9 +35,9 @@ class Patch:
     """(channels, size, size), from 0 to 1. Rows run to the back, columns to the patient's left."""
     grids: tuple[Grid, ...]
     """Where each channel's pixels lie on the aligned images."""
-    doubts: tuple[str, ...]
+    doubts: tuple[Doubt, ...]
     """The recipe's assumptions that do not hold here."""
-    notes: tuple[str, ...]
+    notes: tuple[Doubt, ...]
     """What was done to match the study to the recipe."""
 
 
@@ -51,8 +53,8 @@ def cut_patch(exam: Exam, lesion: Lesion, recipe: PatchRecipe) -> Patch:
     first = volumes[recipe.roles[0]].grid
 
     planes: list[Volume] = []
-    doubts: list[str] = []
-    notes: list[str] = []
+    doubts: list[Doubt] = []
+    notes: list[Doubt] = []
     for channel in recipe.channels:
         volume = volumes[channel.role]
         doubts += assumptions.image_doubts(volume, channel, centre_mm)
@@ -66,7 +68,7 @@ def cut_patch(exam: Exam, lesion: Lesion, recipe: PatchRecipe) -> Patch:
         else:
             pixel_mm = channel.pixel_mm or _fitted_pixel_mm(section, centre_mm, recipe)
             grid = square_plane(first, centre_mm, pixel_mm, recipe.size_px)
-            per_unit = exam.suv_per_bw if channel.role == "suv" else 1.0
+            per_unit = exam.suv_per_bw if channel.role == Role.SUV else 1.0
             plane = _windowed(volume, channel, grid, per_unit)
         if section and recipe.blanking:
             plane = _blanked(plane, section, recipe.blanking)
@@ -90,11 +92,11 @@ def prepare_exam(exam: Exam, recipe: PatchRecipe) -> None:
             _equalised(exam, channel, recipe)
 
 
-def _placed(exam: Exam, role: str, recipe: PatchRecipe) -> Volume:
+def _placed(exam: Exam, role: Role, recipe: PatchRecipe) -> Volume:
     return exam.aligned(role) if recipe.registered else exam.volume(role)
 
 
-def _moved(grid: Grid, exam: Exam, role: str) -> Grid:
+def _moved(grid: Grid, exam: Exam, role: Role) -> Grid:
     """A grid in the space of a role's headers, after registration."""
     alignment = exam.alignment
     return grid.moved(alignment.rigid) if alignment and role in alignment.roles else grid
@@ -155,24 +157,33 @@ def _blanked(plane: Volume, section: Mask, blanking: Blanking) -> Volume:
     return replace(plane, data=plane.data * kept)
 
 
-def _lesion_doubts(exam: Exam, mask: Mask, section: Mask, recipe: PatchRecipe) -> Iterator[str]:
+def _lesion_doubts(exam: Exam, mask: Mask, section: Mask, recipe: PatchRecipe) -> Iterator[Doubt]:
     if recipe.diameter_mm:
         yield from assumptions.size_doubts(mask, recipe.diameter_mm)
     if recipe.organ == "lung":
-        yield from assumptions.lung_doubts(upright(exam.aligned("ct")), section)
+        yield from assumptions.lung_doubts(upright(exam.aligned(Role.CT)), section)
 
 
-def _image_notes(volume: Volume, channel: Channel) -> Iterator[str]:
-    if channel.b_values and assumptions.b_value_of(volume) is None:
+def _image_notes(volume: Volume, channel: Channel) -> Iterator[Doubt]:
+    if channel.b_values and volume.b_value is None:
         least, most = channel.b_values
-        yield f"The DWI's b-value is not known; the model knows {least:g} to {most:g} s/mm²."
-    if "(computed)" in volume.label:
-        name = ROLE_NAMES.get(channel.role, channel.role)
-        yield f"The {name} was computed here from the acquired b-values, not by the scanner."
+        yield Doubt(
+            Code.B_VALUE,
+            f"The DWI's b-value is not known; the model knows {least:g} to {most:g} s/mm².",
+        )
+    if volume.computed:
+        name = ROLE_NAMES[channel.role]
+        yield Doubt(
+            Code.COMPUTED,
+            f"The {name} was computed here from the acquired b-values, not by the scanner.",
+        )
 
 
-def _alignment_notes(exam: Exam, recipe: PatchRecipe) -> Iterator[str]:
+def _alignment_notes(exam: Exam, recipe: PatchRecipe) -> Iterator[Doubt]:
     if not recipe.registered or len(recipe.roles) == 1:
         return
     if not (exam.alignment.accepted if exam.alignment else exam.kind != "prostate"):
-        yield "The model expects registered images, and these lie where their headers put them."
+        yield Doubt(
+            Code.REGISTRATION,
+            "The model expects registered images, and these lie where their headers put them.",
+        )

@@ -1,14 +1,14 @@
 """Where a study or a lesion breaks what a recipe assumes. Each doubt is a sentence to show."""
 
 import math
-import re
 from collections.abc import Iterator
 
 import numpy as np
 from scipy import ndimage
 
-from lesionlens.engine.imaging.exam import ROLE_NAMES
+from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.imaging.geometry import Grid, Point
+from lesionlens.engine.imaging.roles import PET_ROLES, ROLE_NAMES, Role
 from lesionlens.engine.imaging.volume import Mask, Volume
 from lesionlens.engine.lesions.shapes import filled, largest_axial_diameter
 from lesionlens.engine.models.classifier.patches.planes import projected, square_plane
@@ -16,7 +16,6 @@ from lesionlens.engine.models.classifier.recipe import Channel, Range
 
 _STEEPEST_DEGREES = 35
 _SLACK = 1.02  # for rounding in headers
-_B_VALUE = re.compile(r"\bb(\d+)\b")
 _NEAR_GAP_MM = 5.0
 """A click that lies closer to a missing slice may be on the mere edge of its lesion."""
 _LUNG_HU = (-990, -450)
@@ -25,52 +24,64 @@ _FAINTEST_NODULE_HU = -820
 _WHOLE_SLICE_MM = 250
 
 
-def b_value_of(volume: Volume) -> float | None:
-    found = _B_VALUE.search(volume.label)
-    return float(found[1]) if found else None
-
-
-def image_doubts(volume: Volume, channel: Channel, centre_mm: Point) -> Iterator[str]:
+def image_doubts(volume: Volume, channel: Channel, centre_mm: Point) -> Iterator[Doubt]:
     """Of one channel's upright volume."""
-    name, grid = ROLE_NAMES.get(channel.role, channel.role), volume.grid
+    name, grid = ROLE_NAMES[channel.role], volume.grid
     slice_mm, pixel_mm = grid.spacing_mm[0], max(grid.spacing_mm[1:])
     if grid.voxel_at(centre_mm) is None:
-        yield f"The lesion lies outside the {name}."
+        yield Doubt(Code.OUTSIDE_IMAGE, f"The lesion lies outside the {name}.")
     # PET is reconstructed in 3D, often with pixels wider than its slices.
-    is_reformatted = pixel_mm > 1.4 * slice_mm and channel.role not in ("suv", "pet")
+    is_reformatted = pixel_mm > 1.4 * slice_mm and channel.role not in PET_ROLES
     if is_reformatted or _tilt_degrees(grid) > _STEEPEST_DEGREES:
-        yield f"The {name} was not acquired in axial slices, which are all that the model knows."
+        yield Doubt(
+            Code.OTHER_PROTOCOL,
+            f"The {name} was not acquired in axial slices, which are all that the model knows.",
+        )
     elif channel.coarsest_pixel_mm and pixel_mm > channel.coarsest_pixel_mm * _SLACK:
         yield (
-            f"The {name} has pixels of {pixel_mm:.2g} mm; the model needs "
-            f"{channel.coarsest_pixel_mm:g} mm or finer."
+            Doubt(
+                Code.OTHER_PROTOCOL,
+                f"The {name} has pixels of {pixel_mm:.2g} mm; the model needs "
+                f"{channel.coarsest_pixel_mm:g} mm or finer.",
+            )
         )
     if channel.thickest_slice_mm and slice_mm > channel.thickest_slice_mm * _SLACK:
         yield (
-            f"The {name} has slices {slice_mm:.2g} mm apart; the model needs "
-            f"{channel.thickest_slice_mm:g} mm or less."
+            Doubt(
+                Code.OTHER_PROTOCOL,
+                f"The {name} has slices {slice_mm:.2g} mm apart; the model needs "
+                f"{channel.thickest_slice_mm:g} mm or less.",
+            )
         )
-    if channel.b_values and (b_value := b_value_of(volume)) is not None:
+    if channel.b_values and (b_value := volume.b_value) is not None:
         least, most = channel.b_values
         if not least / _SLACK <= b_value <= most * _SLACK:
-            yield f"The DWI has b = {b_value:g}; the model knows {least:g} to {most:g} s/mm²."
+            yield Doubt(
+                Code.B_VALUE,
+                f"The DWI has b = {b_value:g}; the model knows {least:g} to {most:g} s/mm².",
+            )
 
 
-def gap_doubts(volume: Volume, role: str, centre_mm: Point, mask: Mask | None) -> Iterator[str]:
+def gap_doubts(volume: Volume, role: Role, centre_mm: Point, mask: Mask | None) -> Iterator[Doubt]:
     if volume.gaps and volume.has_gap_near(mask.positions_mm if mask else centre_mm, _NEAR_GAP_MM):
-        yield f"Slices of the {ROLE_NAMES.get(role, role)} are missing at this lesion."
+        yield Doubt(
+            Code.MISSING_SLICES, f"Slices of the {ROLE_NAMES[role]} are missing at this lesion."
+        )
 
 
-def size_doubts(mask: Mask, known_mm: Range) -> Iterator[str]:
+def size_doubts(mask: Mask, known_mm: Range) -> Iterator[Doubt]:
     diameter_mm = math.dist(*largest_axial_diameter(mask))
     if not known_mm[0] <= round(diameter_mm) <= known_mm[1]:
         yield (
-            f"The lesion is {diameter_mm:.0f} mm across; the model knows "
-            f"{known_mm[0]:g} to {known_mm[1]:g} mm."
+            Doubt(
+                Code.LESION_SIZE,
+                f"The lesion is {diameter_mm:.0f} mm across; the model knows "
+                f"{known_mm[0]:g} to {known_mm[1]:g} mm.",
+            )
         )
 
 
-def lung_doubts(ct: Volume, section: Mask) -> Iterator[str]:
+def lung_doubts(ct: Volume, section: Mask) -> Iterator[Doubt]:
     """Whether a section of an outline is something dense with lung beside it, on an upright CT."""
     width_mm = max(np.multiply(section.grid.shape, section.grid.spacing_mm)[1:]) + 20
     plane = square_plane(ct.grid, section.centroid_mm, 1.0, round(width_mm))
@@ -80,9 +91,12 @@ def lung_doubts(ct: Volume, section: Mask) -> Iterator[str]:
     around = values[(away_mm > 2) & (away_mm <= 8) & np.isfinite(values)]
     is_lung = (around > _LUNG_HU[0]) & (around < _LUNG_HU[1])
     if is_lung.sum() <= _LEAST_LUNG_SHARE * around.size or not _has_lung_near(ct, plane):
-        yield "No lung lies around this lesion, and the model knows lung nodules only."
+        yield Doubt(
+            Code.OTHER_ORGAN,
+            "No lung lies around this lesion, and the model knows lung nodules only.",
+        )
     elif not np.any(values[inside] > _FAINTEST_NODULE_HU):
-        yield "The outline holds only air or normal lung, and no nodule."
+        yield Doubt(Code.OTHER_ORGAN, "The outline holds only air or normal lung, and no nodule.")
 
 
 def _has_lung_near(ct: Volume, plane: Grid) -> bool:

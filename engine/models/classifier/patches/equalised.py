@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from lesionlens.engine.imaging.exam import ROLE_NAMES
+from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.imaging.geometry import Floats, Grid, Point
+from lesionlens.engine.imaging.roles import ROLE_NAMES
 from lesionlens.engine.imaging.volume import Volume
 from lesionlens.engine.models.classifier.patches.planes import upright
 from lesionlens.engine.models.classifier.recipe import Channel, FieldOfView
@@ -31,8 +32,8 @@ class Equalised:
     """Rising."""
     shares: Floats
     """Of the voxels below the first level (none), and then at or below each."""
-    doubts: tuple[str, ...]
-    notes: tuple[str, ...]
+    doubts: tuple[Doubt, ...]
+    notes: tuple[Doubt, ...]
 
     def cut(self, point_mm: Point, size_px: int) -> Volume:
         """One slice around the nearest voxel. What lies outside the volume counts as zero."""
@@ -58,22 +59,35 @@ def equalised(volume: Volume, channel: Channel, centre_mm: Point) -> Equalised:
 
 def _equalise(volume: Volume, channel: Channel, centre_mm: Point) -> Equalised:
     assert channel.pixel_mm is not None
-    name, view = ROLE_NAMES.get(channel.role, channel.role), channel.field_of_view
+    name, view = ROLE_NAMES[channel.role], channel.field_of_view
     has_background = view is not None and view.background_share is not None
     if not np.isfinite(volume.data).all() or (has_background and volume.data.min() < 0):
         volume = replace(volume, data=np.nan_to_num(volume.data, posinf=0).clip(min=0))
-    doubts: list[str] = []
-    notes: list[str] = []
+    doubts: list[Doubt] = []
+    notes: list[Doubt] = []
     if not np.allclose(volume.grid.spacing_mm[1:], channel.pixel_mm, rtol=0.01):
         volume = _at_pixel_size(volume, channel.pixel_mm)
-        notes.append(f"The {name} was resampled to the model's {channel.pixel_mm:g} mm pixels.")
+        notes.append(
+            Doubt(
+                Code.ADAPTED,
+                f"The {name} was resampled to the model's {channel.pixel_mm:g} mm pixels.",
+            )
+        )
     counted = _within(volume, view, centre_mm) if view else volume
     if counted.grid.shape != volume.grid.shape:
-        notes.append(f"The {name} was cut to the model's field of view before it was equalised.")
+        notes.append(
+            Doubt(
+                Code.ADAPTED,
+                f"The {name} was cut to the model's field of view before it was equalised.",
+            )
+        )
     if view and np.any(_size_mm(counted.grid) < _SMALLEST * view.size_mm):
         doubts.append(
-            f"The {name} covers {_format_size(_size_mm(counted.grid))}, and the model's "
-            f"intensity scale needs about {_format_size(np.array(view.size_mm))}."
+            Doubt(
+                Code.OTHER_PROTOCOL,
+                f"The {name} covers {_format_size(_size_mm(counted.grid))}, and the model's "
+                f"intensity scale needs about {_format_size(np.array(view.size_mm))}.",
+            )
         )
     levels, counts = np.unique(counted.data, return_counts=True)
     shares = np.append(0, counts.cumsum()) / max(counted.data.size, 1)
@@ -82,11 +96,19 @@ def _equalise(volume: Volume, channel: Channel, centre_mm: Point) -> Equalised:
         background = shares[np.searchsorted(levels, 0, side="right")]
         if background < least and view.background_is_dark:
             shares = np.maximum(shares, (least + most) / 2)
-            notes.append(f"The {name}'s noisy background was flattened, as the model expects.")
+            notes.append(
+                Doubt(
+                    Code.ADAPTED,
+                    f"The {name}'s noisy background was flattened, as the model expects.",
+                )
+            )
         elif not least <= background <= most:
             doubts.append(
-                f"{background:.0%} of the {name} is blank background. The model's intensity scale "
-                f"needs {least:.0%} to {most:.0%}, as its own scanners gave."
+                Doubt(
+                    Code.OTHER_PROTOCOL,
+                    f"{background:.0%} of the {name} is blank background. The model's intensity "
+                    f"scale needs {least:.0%} to {most:.0%}, as its own scanners gave.",
+                )
             )
     return Equalised(volume, levels, shares, tuple(doubts), tuple(notes))
 

@@ -95,7 +95,7 @@ def test_another_scanners_pixels_are_resampled_to_the_cohorts(real):
     ("role", "change", "doubt"),
     [
         ("adc", lambda v: replace(v, data=v.data + 1), "0% of the ADC is blank"),
-        ("dwi", lambda v: replace(v, label="DWI b800"), "b = 800; the model knows 1000"),
+        ("dwi", lambda v: replace(v, b_value=800), "b = 800; the model knows 1000"),
         ("t2", lambda v: v.cropped(np.s_[0:19, 120:280, 80:240]), "covers 80 × 80 × 57 mm"),
         ("t2", lambda v: v.cropped(np.s_[15:19, 0:384, 0:384]), "lies outside the axial T2"),
         ("t2", lambda v: replace(v, grid=replace(v.grid, spacing_mm=(6, 0.5, 0.5))), "6 mm apart"),

@@ -1,4 +1,4 @@
-"""The files under a folder or inside a zip."""
+"""Where a study's files come from: a folder, a zip, a file, or any other `StudySource`."""
 
 from __future__ import annotations
 
@@ -12,8 +12,12 @@ import zlib
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Protocol
 
 from lesionlens.engine.errors import InputError
+from lesionlens.engine.imaging.files.formats import image_suffix
+from lesionlens.engine.imaging.files.names import is_mask
+from lesionlens.engine.imaging.files.studies import masks_beside
 from lesionlens.engine.imaging.limits import check_files, check_unpacked
 from lesionlens.engine.imaging.study import Skipped
 from lesionlens.engine.progress import Progress
@@ -27,6 +31,66 @@ class Listing:
     files: dict[str, os.stat_result] = field(default_factory=dict)
     """By path, in the same order for the same files."""
     skipped: list[Skipped] = field(default_factory=list)
+    temporary: ScratchFolder | None = None
+    """The folder that holds them, where they are copies. It lives for as long as their studies."""
+
+
+class StudySource(Protocol):
+    @property
+    def path(self) -> Path:
+        """What messages call it, and what opens it again."""
+
+    def fetch(self, progress: Progress) -> Listing:
+        """Its files, on this computer's disk."""
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: Path
+
+    def fetch(self, progress: Progress) -> Listing:
+        return list_folder(self.path, progress)
+
+
+@dataclass(frozen=True)
+class Zip:
+    path: Path
+
+    def fetch(self, progress: Progress) -> Listing:
+        folder, left_behind = _unpack(self.path, progress)
+        return Listing(list_folder(folder.path, progress).files, left_behind, folder)
+
+
+@dataclass(frozen=True)
+class File:
+    """With the masks beside it that are named for its case."""
+
+    path: Path
+
+    def fetch(self, progress: Progress) -> Listing:
+        is_image = image_suffix(self.path) and not is_mask(self.path)
+        paths = [self.path, *(masks_beside(self.path) if is_image else ())]
+        return Listing({str(path): path.stat() for path in paths if path.exists()})
+
+
+def source_at(place: Path | str) -> StudySource:
+    path = Path(place).expanduser().absolute()
+    if not path.exists():
+        raise InputError(f"{path} does not exist.")
+    if path.is_dir():
+        return Folder(path)
+    if is_disc_index(path):
+        # Such an index is often damaged or out of date, and the files say all that it does.
+        return Folder(path.parent)
+    if not path.is_file():
+        raise InputError(f"{path} is neither a file nor a folder.")
+    with path.open("rb") as file:  # downloads from an archive often have no extension
+        is_zip = path.suffix.lower() == ".zip" or file.read(4) == b"PK\x03\x04"
+    return Zip(path) if is_zip else File(path)
+
+
+def is_disc_index(path: Path) -> bool:
+    return path.name.upper().rstrip(".;1") == "DICOMDIR"  # as some systems name files on a disc
 
 
 def list_folder(root: Path, progress: Progress) -> Listing:
@@ -67,10 +131,10 @@ def _entries(folder: str, listing: Listing, root: str) -> list[os.DirEntry[str]]
 
 
 def _unreadable(path: str, error: OSError) -> Skipped:
-    return Skipped(Path(path), f"It cannot be read: {error.strerror}.")
+    return Skipped(Path(path), f"It cannot be read: {error.strerror}.", may_pass=True)
 
 
-def unpack(path: Path, progress: Progress) -> tuple[ScratchFolder, list[Skipped]]:
+def _unpack(path: Path, progress: Progress) -> tuple[ScratchFolder, list[Skipped]]:
     """A private folder with a zip's files, deleted with the object; and what stayed behind."""
     try:
         archive = zipfile.ZipFile(path)
