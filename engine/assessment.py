@@ -6,19 +6,22 @@ slower rest. A script calls `predict`, which is `assess` completed by `check`.
 
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from scipy import ndimage
 
 from lesionlens.engine.doubts import Code, Doubt
+from lesionlens.engine.errors import ModelError
 from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.geometry import Floats, as_point
 from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.volume import Volume
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.outline import outline
-from lesionlens.engine.models.catalog import Model
-from lesionlens.engine.models.classifier.aggregation import METHOD_NAMES, log_odds_of
+from lesionlens.engine.models import catalog
+from lesionlens.engine.models.catalog import Model, find_model
+from lesionlens.engine.models.classifier.aggregation import METHOD_NAMES, against_first
 from lesionlens.engine.models.classifier.attribution import channel_shapley, occlusion
 from lesionlens.engine.models.classifier.card import ClassifierCard
 from lesionlens.engine.models.classifier.novelty import novelty_share, view_spread
@@ -26,16 +29,35 @@ from lesionlens.engine.models.classifier.patches import Patch, cut_patch, prepar
 from lesionlens.engine.models.classifier.prediction import (
     Checks,
     Extras,
-    Patches,
     Prediction,
     Standing,
 )
 from lesionlens.engine.models.classifier.shapley import view_shapley
-from lesionlens.engine.models.classifier.wording import seen_patient_notes
+from lesionlens.engine.models.classifier.views import Patches
+from lesionlens.engine.models.classifier.wording import seen_patient_notes, why_no_model
 from lesionlens.engine.models.predictor import Predictor
 from lesionlens.engine.progress import Progress, silent
 
 _NUDGE_MM = 2.0
+
+
+def load_model(model: str | Path | Model | Exam, device: str = "auto") -> Predictor:
+    """A model by its name or folder; for an exam, the one that a click on it would run."""
+    if isinstance(model, Exam):
+        model = model_for(model)
+    return Predictor(model if isinstance(model, Model) else find_model(model), device)
+
+
+def model_for(exam: Exam) -> Model:
+    if model := catalog.default_model(exam, asked=True):
+        return model
+    offered = catalog.models_for(exam)
+    advice = [why_no_model(exam, offered)]
+    if exam.kind == "petct":
+        advice.append("See `lesionlens train --preset egfr`.")
+        ct_only = (model.name for model in offered if model.ignores_pet(exam))
+        advice += [f"--model {name} reads the CT alone, and ignores the PET." for name in ct_only]
+    raise ModelError(" ".join([*advice, *catalog.damaged_models()]))
 
 
 def predict(
@@ -76,19 +98,19 @@ def assess(predictor: Predictor, exam: Exam, lesion: Lesion) -> Prediction:
             )
         )
 
-    probability = float(card.aggregation.probability(logits))
+    probabilities = card.aggregation.probabilities(logits).tolist()
     base, shap = view_shapley(card, logits)
     return Prediction(
         model=model.name,
         model_hash=model.content_hash,
         point_mm=lesion.point_mm,
         classes=card.classes,
-        probability=dict(zip(card.classes, (1 - probability, probability), strict=True)),
+        probability=dict(zip(card.classes, probabilities, strict=True)),
         scores=dict(zip(card.classes, card.aggregation.scores(logits).tolist(), strict=True)),
         base=dict(zip(card.classes, base.tolist(), strict=True)),
         shap=dict(zip(card.classes, shap.T.tolist(), strict=True)),
         views=card.view_names,
-        view_log_odds=log_odds_of(logits).tolist(),
+        view_log_odds=against_first(logits).tolist(),
         methods={
             METHOD_NAMES[each.method]: float(each.probability(logits))
             for each in (*card.comparisons, card.aggregation)

@@ -7,6 +7,8 @@ from PySide6.QtCore import SignalInstance
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu
 
+from lesionlens.viewer.state import State
+
 
 @dataclass(frozen=True)
 class Action:
@@ -19,15 +21,21 @@ class Action:
     checked: Callable[[], bool] | None = None
     """Makes it a switch, and says whether it is on. `run` must then change that."""
     starts_group: bool = False
+    in_sitting: bool | None = None
+    """Whether a blinded reader may use it. By default they may, outside the File menu."""
 
 
 class Menus:
     """The menu bar. Its items ask their actions again whenever a `watched` signal fires."""
 
     def __init__(
-        self, window: QMainWindow, titles: Iterable[str], watched: Iterable[SignalInstance]
+        self,
+        window: QMainWindow,
+        titles: Iterable[str],
+        watched: Iterable[SignalInstance],
+        state: State,
     ) -> None:
-        self._window = window
+        self._window, self._state = window, state
         self._menus = {title: window.menuBar().addMenu(f"&{title}") for title in titles}
         self.items: list[tuple[Action, QAction]] = []
         for menu in self._menus.values():
@@ -58,11 +66,16 @@ class Menus:
 
     def refresh(self) -> None:
         for action, item in self.items:
-            item.setEnabled(action.enabled())
+            item.setEnabled(self._allows(action))
             if action.checked:
                 item.setChecked(action.checked())
 
     def _run(self, action: Action) -> None:
-        if action.enabled():
+        if self._allows(action):
             action.run()
         self.refresh()
+
+    def _allows(self, action: Action) -> bool:
+        usual = not action.menu.startswith("File")
+        in_sitting = usual if action.in_sitting is None else action.in_sitting
+        return (in_sitting or not self._state.blinding) and action.enabled()

@@ -17,8 +17,8 @@ from lesionlens import resources
 from lesionlens.engine.errors import InputError, LesionLensError, SaveError
 from lesionlens.engine.outputs import Output, check_output
 from lesionlens.engine.writing import replacing
+from lesionlens.viewer import runtime
 from lesionlens.viewer.crashes import CrashReporter
-from lesionlens.viewer.imports import unhook_imports
 from lesionlens.viewer.theme import apply_theme
 
 if TYPE_CHECKING:
@@ -42,15 +42,18 @@ def run_window(
                 "`lesionlens --help` lists the commands that need none."
             )
         os.environ["QT_QPA_PLATFORM"] = "offscreen"
-    unhook_imports()
-    from lesionlens.viewer.window import Window
-
     app = QApplication.instance() or QApplication(["lesionlens"])
     assert isinstance(app, QApplication)
     app.setApplicationName("LesionLens")
     app.setDesktopFileName("lesionlens")
     app.setWindowIcon(QIcon(str(Path(resources.__file__).parent / "icons" / "lesionlens.png")))
     apply_theme(app)
+    with runtime.configured():
+        _run(app, begin, screenshot)
+
+
+def _run(app: QApplication, begin: Callable[[Window], object], screenshot: Path | None) -> None:
+    from lesionlens.viewer.window import Window
 
     window = Window(_SCREENSHOT_SIZE if screenshot else None)
     crashes = CrashReporter(window)

@@ -4,10 +4,11 @@ import importlib
 from dataclasses import dataclass
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QWidget
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QStackedWidget, QTabWidget, QWidget
 
 from lesionlens.viewer.jobs import Jobs
 from lesionlens.viewer.state import State
+from lesionlens.viewer.theme import plain_label
 
 _LEFT, _RIGHT = Qt.DockWidgetArea.LeftDockWidgetArea, Qt.DockWidgetArea.RightDockWidgetArea
 
@@ -44,13 +45,23 @@ _GROUPS = (
 )
 
 
+_IN_SITTINGS = ("Studies", "Lesions", "PET", "Prediction", "Explanation", "Reader study")
+"""Every other dock is covered while a blinded reader sits."""
+
+
 class Dock(QDockWidget):
     def __init__(self, title: str, widget_path: str, state: State, jobs: Jobs) -> None:
         super().__init__(title)
         self.setObjectName(title)
         self._widget_path, self._state, self._jobs = widget_path, state, jobs
         self.built: QWidget | None = None
-        self.setWidget(QWidget())
+        self._pages = QStackedWidget()
+        self._cover = plain_label("Hidden in a reader study.", tone="muted")
+        self._cover.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._pages.addWidget(QWidget())
+        self._pages.addWidget(self._cover)
+        self.setWidget(self._pages)
+        state.blinding_changed.connect(self._show_page)
         self.visibilityChanged.connect(self._build_if, Qt.ConnectionType.QueuedConnection)
 
     @property
@@ -60,16 +71,21 @@ class Dock(QDockWidget):
             widget: QWidget = getattr(importlib.import_module(module), name)(
                 self._state, self._jobs
             )
-            placeholder, self.built = self.widget(), widget
-            self.setWidget(widget)
-            if placeholder:
-                placeholder.deleteLater()
+            self.built = widget
+            self._pages.addWidget(widget)
+            self._show_page()
         return self.built
 
     def bring_forward(self) -> QWidget:
         self.show()
         self.raise_()
         return self.content
+
+    def _show_page(self) -> None:
+        if self._state.blinding and self.objectName() not in _IN_SITTINGS:
+            self._pages.setCurrentWidget(self._cover)
+        else:
+            self._pages.setCurrentIndex(2 if self.built else 0)
 
     def _build_if(self, visible: bool) -> None:
         if visible and not self.visibleRegion().isEmpty():

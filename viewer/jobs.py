@@ -1,10 +1,10 @@
 """Work off the GUI thread: the newest request of a channel wins, and stale answers are dropped."""
 
-import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from functools import partial
 from typing import Generic, TypeVar
 
@@ -15,11 +15,14 @@ from lesionlens.engine.progress import Cancelled, Progress
 from lesionlens.viewer.right_of_way import RightOfWay
 
 _T = TypeVar("_T")
-_PAINTING_MS = 30
-_PATIENCE_MS = 250
-_TURN_S = 0.001
-"""A thread may wait this long for the interpreter after each call into Qt, numpy or torch. At
-Python's own 5 ms, the hundreds of such calls in a frame or a prediction add up to a stall."""
+
+
+class Priority(Enum):
+    """The one rule: a `LATER` job starts when no `CLICK` job runs and the window has no event."""
+
+    CLICK = auto()
+    USUAL = auto()
+    LATER = auto()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,9 +41,7 @@ class Job(Generic[_T]):
     """Jobs of one lane run in order on one thread. By default each channel has its own."""
     title: str = ""
     """A job with a title is shown in the status bar, with its progress and a Cancel button."""
-    can_wait: bool = False
-    """It starts once the jobs that cannot wait have ended and their results have been painted, or
-    after a quarter of a second."""
+    priority: Priority = Priority.USUAL
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Activity:
 @dataclass(frozen=True, eq=False)
 class _Ticket:
     title: str
-    can_wait: bool
+    priority: Priority
     cancelled: Callable[[], object] | None
     stop: threading.Event = field(default_factory=threading.Event)
     """Set once it has ended in any way."""
@@ -73,17 +74,14 @@ class Jobs(QObject):
 
     def __init__(self, parent: QObject | None = None, *, synchronous: bool = False) -> None:
         super().__init__(parent)
-        sys.setswitchinterval(_TURN_S)
         self._synchronous = synchronous
         self._closed = False
         self._tickets: dict[str, _Ticket] = {}
         self._activities: dict[str, Activity] = {}
         self._lanes: dict[str, ThreadPoolExecutor] = {}
         self._waiting: dict[str, Callable[[], object]] = {}
-        self._lull = QTimer(self, singleShot=True, interval=_PAINTING_MS)
-        self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
-        for timer in (self._lull, self._patience):
-            timer.timeout.connect(self._start_waiting)
+        self._lull = QTimer(self, singleShot=True, interval=0)
+        self._lull.timeout.connect(self._start_waiting)
         kinds = Qt.ConnectionType
         self._arrived.connect(
             self._call, kinds.DirectConnection if synchronous else kinds.QueuedConnection
@@ -107,7 +105,7 @@ class Jobs(QObject):
             if job.cancelled:
                 job.cancelled()
             return
-        ticket = self._tickets[job.channel] = _Ticket(job.title, job.can_wait, job.cancelled)
+        ticket = self._tickets[job.channel] = _Ticket(job.title, job.priority, job.cancelled)
         self._show(ticket, Activity(job.channel, job.title))
         if self._synchronous:
             self._run(job, ticket)
@@ -116,11 +114,11 @@ class Jobs(QObject):
         if lane not in self._lanes:
             self._lanes[lane] = ThreadPoolExecutor(1, thread_name_prefix=lane)
         start = partial(self._lanes[lane].submit, self._run, job, ticket)
-        if job.can_wait:
+        if job.priority is Priority.LATER:
             self._waiting[job.channel] = start
         else:
             start()
-        self._watch_for_lull()
+        self._lull.start()
 
     def post(self, channel: str, call: Callable[[], object]) -> None:
         """From a job's work: run `call` on the GUI thread, unless the job was cancelled by then."""
@@ -141,16 +139,9 @@ class Jobs(QObject):
             lane.shutdown(cancel_futures=True)
         self._lanes.clear()
 
-    def _watch_for_lull(self) -> None:
-        if self._waiting and not self._patience.isActive():
-            self._patience.start()
-        if self._waiting and all(ticket.can_wait for ticket in self._tickets.values()):
-            self._lull.start()
-        else:
-            self._lull.stop()
-
     def _start_waiting(self) -> None:
-        self._patience.stop()
+        if any(ticket.priority is Priority.CLICK for ticket in self._tickets.values()):
+            return
         waiting, self._waiting = self._waiting, {}
         for start in waiting.values():
             start()
@@ -207,7 +198,7 @@ class Jobs(QObject):
             self.activity_changed.emit()
         if ending:
             ending()
-        self._watch_for_lull()
+        self._lull.start()
 
 
 _running = threading.local()

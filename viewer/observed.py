@@ -1,13 +1,10 @@
 """An attribute that announces its changes through a Qt signal."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Generic, TypeVar
 
 from PySide6.QtCore import QObject
 
 _T = TypeVar("_T")
-_HELD = "_held_signals"
 
 
 class Observed(Generic[_T]):
@@ -20,30 +17,20 @@ class Observed(Generic[_T]):
         self._initial = initial
 
     def __set_name__(self, owner: type[QObject], name: str) -> None:
-        self._slot = f"_{name}"
-        self._signal = f"{name}_changed"
+        self.name, self._signal = name, f"{name}_changed"
 
     def __get__(self, instance: QObject, owner: object = None) -> _T:
-        value: _T = vars(instance).get(self._slot, self._initial)
-        return value
+        return self.stored(instance)
 
     def __set__(self, instance: QObject, value: _T) -> None:
-        old = self.__get__(instance)
-        if value is old or value == old:
-            return
-        setattr(instance, self._slot, value)
-        if _HELD in vars(instance):
-            vars(instance)[_HELD].append(self._signal)
-        else:
+        old = self.stored(instance)
+        if not (value is old or value == old):
+            self.store(instance, value)
             getattr(instance, self._signal).emit()
 
+    def stored(self, instance: QObject) -> _T:
+        value: _T = vars(instance).get(self.name, self._initial)
+        return value
 
-@contextmanager
-def together(owner: QObject) -> Iterator[None]:
-    """Announce the changes made within only at its end, so that no one sees half of them."""
-    vars(owner)[_HELD] = []
-    try:
-        yield
-    finally:
-        for signal in vars(owner).pop(_HELD):
-            getattr(owner, signal).emit()
+    def store(self, instance: QObject, value: _T) -> None:
+        vars(instance)[self.name] = value

@@ -1,4 +1,4 @@
-"""The one state of a window. Panes, docks and flows read it, set it, and never call each other."""
+"""What a window publishes of its session. Panes, docks and controllers meet only here."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, Signal, SignalInstance
 
 from lesionlens.engine.imaging.exam import Alignment, Exam
 from lesionlens.engine.imaging.geometry import Point
@@ -20,13 +20,17 @@ from lesionlens.engine.lesions.findings import Findings, Ruler
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.measurements import Measurements, Summary
 from lesionlens.engine.models.catalog import Model
-from lesionlens.engine.models.classifier.prediction import Extras, Prediction
 from lesionlens.engine.redaction import redacted
 from lesionlens.viewer.history import History
-from lesionlens.viewer.observed import Observed, together
+from lesionlens.viewer.observed import Observed
+from lesionlens.viewer.session import Basis, Prior, Result, Session
+from lesionlens.viewer.veil import Veil
 
 SERIES_MIME_TYPE = "application/x-lesionlens-series"
 """What the Studies dock drags to a pane: the JSON list [study key, series uid, volume number]."""
+
+
+_T = TypeVar("_T")
 
 
 class Tool(Enum):
@@ -45,46 +49,51 @@ class Blinding:
     """The name or folder of the one model that may run and be shown; None in an unaided arm."""
 
 
-@dataclass(frozen=True, eq=False)
-class Prior:
-    study: Study
-    exam: Exam
+class _Published(Observed[_T]):
+    """It is kept in the session, and read through the veil."""
 
+    def __init__(self) -> None:
+        pass
 
-@dataclass(frozen=True, eq=False)
-class Result:
-    """What one model says of one lesion. With neither prediction nor error, it is on its way."""
+    def __get__(self, state: Any, owner: object = None) -> _T:
+        value: _T = state.veil.published(self.name) if state.veil else self.stored(state)
+        return value
 
-    prediction: Prediction | None = None
-    extras: Extras | None = None
-    """The slower explanations and checks, which arrive after the prediction."""
-    error: str = ""
-    checking: bool = False
-    """Whether the extras are on their way."""
-    needs_mask: bool = True
-    """Whether a change of the lesion's outline voids it."""
+    def stored(self, state: Any) -> _T:
+        value: _T = getattr(state.session, self.name)
+        return value
+
+    def store(self, state: Any, value: _T) -> None:
+        setattr(state.session, self.name, value)
 
 
 class State(QObject):
-    """Each `Observed` attribute can be assigned, and then emits the signal that follows it."""
+    """Each `Observed` attribute can be assigned, and then emits the signal that follows it.
+
+    What is read here may be shown: a hidden identity and a blinded result are left out. Only
+    controllers read `session`.
+    """
 
     # What is open. While a study loads, `exam` is None and `previews` grows.
-    scan = Observed[Scan | None](None)
+    scan = _Published[Scan | None]()
     scan_changed = Signal()
-    study = Observed[Study | None](None)
+    study = _Published[Study | None]()
     study_changed = Signal()
     choices = Observed(Choices())
     choices_changed = Signal()
-    previews = Observed[Mapping[Role, Volume]]({})
+    previews = _Published[Mapping[Role, Volume]]()
     previews_changed = Signal()
-    exam = Observed[Exam | None](None)
+    exam = _Published[Exam | None]()
     exam_changed = Signal()
     alignment = Observed[Alignment | None](None)
     alignment_changed = Signal()
     use_alignment = Observed(True)
     use_alignment_changed = Signal()
-    prior = Observed[Prior | None](None)
+    prior = _Published[Prior | None]()
     prior_changed = Signal()
+    opened = Signal()
+    loaded = Signal()
+    """The session has another study, or another exam. A change of the veil emits neither."""
 
     # Where the user is.
     cursor_mm = Observed[Point | None](None)
@@ -94,7 +103,7 @@ class State(QObject):
     selected_ruler_id = Observed[str | None](None)
     """The ruler last drawn or clicked, until a lesion is. It is then the one that Del deletes."""
     selected_ruler_id_changed = Signal()
-    inspected = Observed[tuple[Study, VolumeRef] | None](None)
+    inspected = _Published[tuple[Study, VolumeRef] | None]()
     """The volume whose tags the Tags dock shows."""
     inspected_changed = Signal()
     tool = Observed(Tool.PREDICT)
@@ -102,12 +111,8 @@ class State(QObject):
 
     # What the user made (changed only by `edit`, `restore`, undo and redo), and what follows.
     findings_changed = Signal()
-    measurements = Observed[Mapping[str, Measurements]]({})
     measurements_changed = Signal()
-    summary = Observed[Summary | None](None)
     summary_changed = Signal()
-    results = Observed[Mapping[tuple[str, str], Result]]({})
-    """By (lesion id, model name). Show them only where `model_visible` allows."""
     results_changed = Signal()
 
     # Models. Assigning `model` switches to it; it is None where none suits the exam.
@@ -132,7 +137,7 @@ class State(QObject):
     save_error = Observed("")
     save_error_changed = Signal()
 
-    # Requests, which a flow or the window answers.
+    # Requests, which a controller or the window answers.
     open_requested = Signal(Path, str)
     """A path, and the key of the study to show, or an empty text for the likeliest."""
     study_requested = Signal(Study)
@@ -157,14 +162,44 @@ class State(QObject):
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
-        self.history = History(Findings())
+        self.session = Session()
+        self.veil: Veil | None = None
+        self._announced: dict[str, object] = {}
         self.choices_changed.connect(self._apply_choices)
         for signal in (self.selected_id_changed, self.click_requested):
             signal.connect(self._let_go_of_ruler)
+        for signal in (self.hide_identity_changed, self.blinding_changed):
+            signal.connect(self._draw_veil)
+        self.score_first_changed.connect(self.results_changed)
+        self._announce()
+
+    @property
+    def history(self) -> History[Findings]:
+        return self.session.history
 
     @property
     def findings(self) -> Findings:
-        return self.history.current
+        return self.session.findings
+
+    @property
+    def measurements(self) -> Mapping[str, Measurements]:
+        return self.session.measurements
+
+    @property
+    def summary(self) -> Summary | None:
+        return self.session.summary
+
+    @property
+    def results(self) -> Mapping[tuple[str, str], Result]:
+        """By (lesion id, model name)."""
+        shown = {lesion.id for lesion in self.findings.lesions if self.model_visible(lesion)}
+        return {
+            key: replace(each, error=self.discreet(each.error))
+            if each.error and self.veil
+            else each
+            for key, each in self.session.results.items()
+            if key[0] in shown
+        }
 
     @property
     def selected(self) -> Lesion | None:
@@ -178,17 +213,27 @@ class State(QObject):
     def result(self) -> Result | None:
         """What the chosen model says of the selected lesion, if that may be shown."""
         lesion = self.selected
-        if lesion is None or self.model is None or not self.model_visible(lesion):
-            return None
-        return self.results.get((lesion.id, self.model.name))
+        return self.results.get((lesion.id, self.model.name)) if lesion and self.model else None
 
     @property
     def identity_hidden(self) -> bool:
-        return self.hide_identity or self.blinding is not None
+        """For a dock that reads files of its own."""
+        return self.veil is not None
 
-    def discreet(self, text: str) -> str:
+    def discreet(self, text: str, study: Study | None = None) -> str:
         """The program's own words as they may be shown: they often name a file or a folder."""
-        return redacted(text, self.study) if self.identity_hidden else text
+        return redacted(text, self.unveiled(study or self.study)) if self.veil else text
+
+    def unveiled(self, study: Study | None) -> Study | None:
+        """The session's own value for a published study."""
+        session = self.session
+        known = (
+            session.study,
+            session.prior and session.prior.study,
+            *(session.scan or Scan(())).studies,
+        )
+        same = (each for each in known if each and study and each.long_key == study.long_key)
+        return next(same, study) if self.veil else study
 
     def model_visible(self, lesion: Lesion) -> bool:
         if lesion.overlay:
@@ -201,24 +246,36 @@ class State(QObject):
     def begin(self, study: Study | None) -> None:
         """Forget all about the last study, and announce the next, which has yet to load."""
         # First, so that whoever saves changes does not take the clearing below for the user's.
-        self.study = None
-        self.exam = self.prior = self.alignment = self.cursor_mm = self.inspected = None
+        self._set("study", None, self.opened)
+        self._set("exam", None, self.loaded)
+        self.prior = self.alignment = self.cursor_mm = self.inspected = None
         self.previews = self.heat_maps = {}
         self.choices = Choices()
         self.use_alignment = True
+        self.session.revise(self.choices)
         self.restore(Findings())
-        self.study = study
+        self._set("study", study, self.opened)
 
     def show(self, exam: Exam) -> None:
-        """Show the loaded exam. What was computed from an earlier one no longer holds."""
-        if self.exam is not None:
-            self.measurements = {}
-            self.summary = None
-            self.results = {}
-        self.exam = exam
+        """Show the loaded exam. Only saved results, of the same choices, outlast its arrival."""
+        if self.session.exam is not None or self.session.revision_choices != self.choices:
+            self.session.revise(self.choices)
+            self._announce()
+        self._set("exam", exam, self.loaded)
         self.previews = {}
         if self.cursor_mm is None:
             self.cursor_mm = exam.reference.grid.centre_mm
+
+    def keep_results(self, results: Mapping[Basis, Result]) -> None:
+        self.session.keep_results(results)
+        self._announce()
+
+    def keep_measurements(
+        self, measured: Mapping[Basis, Measurements], basis: object, summary: Summary
+    ) -> None:
+        self.session.keep_measurements(measured)
+        self.session.keep_summary(basis, summary)
+        self._announce()
 
     def go_to(self, lesion: Lesion) -> None:
         self.selected_id, self.selected_ruler_id = lesion.id, None
@@ -237,7 +294,7 @@ class State(QObject):
     def restore(self, findings: Findings) -> None:
         """Set findings that the user did not just make, and forget the steps to undo."""
         before = self.findings
-        self.history = History(findings)
+        self.session.history = History(findings)
         self._follow(before)
 
     def amend(self, change: Callable[[Findings], Findings]) -> None:
@@ -287,28 +344,36 @@ class State(QObject):
 
     def _apply_choices(self) -> None:
         # It is still the same study, so this goes past the attribute and its signal.
-        self._study = self.study and choose(self.study, self.choices)
+        session = self.session
+        session.study = session.study and choose(session.study, self.choices)
+
+    def _set(self, name: str, value: object, to_controllers: SignalInstance) -> None:
+        if getattr(self.session, name) is not value:
+            setattr(self.session, name, value)
+            to_controllers.emit()
+            getattr(self, f"{name}_changed").emit()
+
+    def _draw_veil(self) -> None:
+        """Whatever shows the session is told that all of it has changed."""
+        in_sitting = self.blinding is not None
+        hides = in_sitting or self.hide_identity
+        self.veil = Veil(self.session, in_sitting=in_sitting) if hides else None
+        for name in ("scan", "study", "previews", "exam", "prior", "inspected", "results"):
+            getattr(self, f"{name}_changed").emit()
 
     def _follow(self, before: Findings) -> None:
-        """Drop every number whose lesion has moved or changed shape, before anyone redraws."""
-        pairs = [(before.lesion(lesion.id), lesion) for lesion in self.findings.lesions]
-        in_place = [(old, new) for old, new in pairs if old and old.point_mm == new.point_mm]
-        same_point = {new.id for _, new in in_place}
-        same_mask = {new.id for old, new in in_place if old.mask is new.mask}
-        with together(self):
-            if len(same_mask) != max(len(pairs), len(before.lesions)):
-                self.summary = None
-            self.measurements = {
-                lesion_id: each
-                for lesion_id, each in self.measurements.items()
-                if lesion_id in same_mask
-            }
-            self.results = {
-                key: result
-                for key, result in self.results.items()
-                if key[0] in (same_mask if result.needs_mask else same_point)
-            }
-            if self.selected is None:
-                added = (new.id for old, new in pairs if old is None and not new.overlay)
-                self.selected_id = next(added, None)
+        self.session.drop_stale()
+        if self.selected is None:
+            lesions = self.findings.lesions
+            added = (each.id for each in lesions if not (before.lesion(each.id) or each.overlay))
+            self.selected_id = next(added, None)
+        self._announce()
         self.findings_changed.emit()
+
+    def _announce(self) -> None:
+        """Stale numbers go before anyone redraws."""
+        self.session.drop_stale()
+        for name in ("summary", "measurements", "results"):
+            if (value := getattr(self.session, name)) != self._announced.get(name):
+                self._announced[name] = value
+                getattr(self, f"{name}_changed").emit()

@@ -68,7 +68,7 @@ class StatusBar(QStatusBar):
         state.speed_changed.connect(self._show_purpose)
         state.blinding_changed.connect(self._show_purpose)
         state.notice.connect(self._show_notice)
-        for signal in (state.study_changed, state.handed_over, state.hide_identity_changed):
+        for signal in (state.study_changed, state.handed_over):
             signal.connect(self.notice.hide)
         jobs.activity_changed.connect(self._show_activity)
         self.cancel.clicked.connect(self._cancel)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QObject, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QFileDialog, QMainWindow, QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QMainWindow, QStackedWidget, QVBoxLayout, QWidget
 
 from lesionlens.viewer import settings
 from lesionlens.viewer.actions import Menus
@@ -19,15 +19,14 @@ from lesionlens.viewer.controllers.opening import Opening
 from lesionlens.viewer.controllers.outlining import Outlining
 from lesionlens.viewer.controllers.predicting import Predicting
 from lesionlens.viewer.controllers.saving import Saving
-from lesionlens.viewer.dock_layout import arrange_docks, make_docks
-from lesionlens.viewer.garbage import GarbageCollector
-from lesionlens.viewer.help import show_keys
+from lesionlens.viewer.dock_layout import make_docks
+from lesionlens.viewer.file_menu import FileMenu
 from lesionlens.viewer.jobs import Jobs
 from lesionlens.viewer.panes.area import PaneArea
 from lesionlens.viewer.state import State
 from lesionlens.viewer.status_bar import StatusBar
 from lesionlens.viewer.welcome import Welcome
-from lesionlens.viewer.window_actions import general_actions, opening_actions
+from lesionlens.viewer.window_actions import general_actions
 
 _SIZE = QSize(1680, 960)
 _SWITCHES = ("hide_identity", "score_first")
@@ -41,12 +40,13 @@ class Window(QMainWindow):
         self.state = state = State(self)
         self.jobs = jobs = Jobs(self)
         self.problem = Banner(dismissible=True)
-        # Before any flow hears the click, or the click's own refusal would be dismissed.
+        # Before any controller hears the click, or the click's own refusal would be dismissed.
         state.click_requested.connect(self.problem.dismiss)
         self.opening = Opening(state, jobs, self)
+        self._file_menu = FileMenu(state, self.opening, self)
         self.saving = Saving(state, jobs, self)
         self.exporting = Exporting(state, jobs, self)
-        self._flows: list[QObject] = [
+        self._controllers: list[QObject] = [
             self.opening,
             self.exporting,
             self.saving,
@@ -54,7 +54,6 @@ class Window(QMainWindow):
             Outlining(state, jobs, self),
             Measuring(state, jobs, self),
             Predicting(state, jobs, self),
-            GarbageCollector(self),
         ]
         self.panes = PaneArea(state, jobs)
         self.save_error = Banner(dismissible=False)
@@ -71,41 +70,17 @@ class Window(QMainWindow):
         state.problem.connect(self._say)
         jobs.refused.connect(state.problem)
         jobs.crashed.connect(_raise_in_gui)
-        state.study_changed.connect(self.problem.dismiss)
+        state.opened.connect(self.problem.dismiss)
         state.handed_over.connect(self.problem.dismiss)
         state.hide_identity_changed.connect(self._say_again)
         state.save_error_changed.connect(self._show_save_error)
         state.dock_requested.connect(self.dock)
-        for signal in (state.study_changed, state.hide_identity_changed, state.blinding_changed):
-            signal.connect(self._show_study)
+        state.study_changed.connect(self._show_study)
         self._show_study()
 
     def dock(self, title: str) -> QWidget:
         """Bring a dock to the front, and return what it holds."""
         return self.docks[title].bring_forward()
-
-    def reset_docks(self) -> None:
-        arrange_docks(self, self.docks)
-
-    def show_keys(self) -> None:
-        show_keys(self, (action for action, _ in self.menus.items))
-
-    def choose_folder(self) -> None:
-        if name := QFileDialog.getExistingDirectory(self, "Open a folder", self._last_folder()):
-            self.opening.open(Path(name))
-
-    def choose_file(self) -> None:
-        if name := QFileDialog.getOpenFileName(self, "Open a file", self._last_folder())[0]:
-            self.opening.open(Path(name))
-
-    def choose_prior(self) -> None:
-        if name := QFileDialog.getExistingDirectory(self, "Open a prior", self._last_folder()):
-            self.opening.open_prior(Path(name))
-
-    def choose_masks(self) -> None:
-        title = "Open a SEG, RTSTRUCT, NIfTI or NRRD mask"
-        if name := QFileDialog.getOpenFileName(self, title, self._last_folder())[0]:
-            self.state.masks_requested.emit(Path(name))
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         urls = event.mimeData().urls()
@@ -126,14 +101,14 @@ class Window(QMainWindow):
             stored.setValue(name, getattr(self.state, name))
         self.hide()
         self.jobs.close()
-        for part in (*(dock.built for dock in self.docks.values()), *self._flows):
+        for part in (*(dock.built for dock in self.docks.values()), *self._controllers):
             if shut_down := getattr(part, "shut_down", None):
                 shut_down()
         super().closeEvent(event)
 
     def _lay_out(self) -> None:
         buttons: dict[str, Callable[[], object]] = {
-            "Open a folder…": self.choose_folder,
+            "Open a folder…": self._file_menu.choose_folder,
             "Try the prostate MRI phantom": partial(self.opening.open_demo, "prostate"),
             "Try the lung PET/CT phantom": partial(self.opening.open_demo, "lung"),
         }
@@ -162,16 +137,12 @@ class Window(QMainWindow):
             state.selected_id_changed,
             state.selected_ruler_id_changed,
             state.tool_changed,
-            state.blinding_changed,
         )
-        menus = Menus(self, ("File", "Edit", "View", "Tools", "Window", "Help"), watched)
-        folder, file, *others = opening_actions(self)
-        menus.add([folder, file])
-        menus.menu("File/Open recent").aboutToShow.connect(self._list_recent)
-        menus.add(others)
-        for part in (self.panes, *self._flows):
+        menus = Menus(self, ("File", "Edit", "View", "Tools", "Window", "Help"), watched, state)
+        self._file_menu.add_to(menus)
+        for part in (self.panes, *self._controllers):
             menus.add(getattr(part, "action_table", list)())
-        menus.add(general_actions(self))
+        menus.add(general_actions(self, state, self.docks, menus))
         return menus
 
     def _recall(self, *, with_geometry: bool) -> None:
@@ -183,27 +154,11 @@ class Window(QMainWindow):
         for name in _SWITCHES:
             setattr(self.state, name, stored.value(name, False, type=bool))
 
-    def _list_recent(self) -> None:
-        menu = self.menus.menu("File/Open recent")
-        menu.clear()
-        # A folder is often named after its patient.
-        if self.state.identity_hidden:
-            menu.addAction("Hidden with the patient's identity").setEnabled(False)
-            return
-        for path in settings.recent_paths():
-            menu.addAction(str(path).replace("&", "&&"), partial(self.opening.open, path))
-        menu.addSeparator()
-        menu.addAction("Clear this list", settings.forget_paths)
-
-    def _last_folder(self) -> str:
-        return next((str(path.parent) for path in settings.recent_paths()), "")
-
     def _show_study(self) -> None:
         study = self.state.study
         self._pages.setCurrentWidget(self.panes if study else self._welcome)
         self._welcome.setVisible(study is None and self.state.blinding is None)
-        shown = study and not self.state.identity_hidden
-        who = [study.patient.name or study.patient.id, study.date] if study and shown else []
+        who = [study.patient.name or study.patient.id, study.date] if study else []
         self.setWindowTitle(" · ".join(filter(None, [*who, "LesionLens"])))
 
     def _say(self, text: str) -> None:

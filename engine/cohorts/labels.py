@@ -1,4 +1,4 @@
-"""Labels as people type them, sorted into two classes."""
+"""Labels as people type them, sorted into classes."""
 
 import re
 import unicodedata
@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from lesionlens.engine.cohorts.patch_set import UNLABELLED
 from lesionlens.engine.errors import AmbiguousError, InputError
+from lesionlens.engine.models.classifier.card import MOST_CLASSES
 from lesionlens.engine.tables import header_key
 
 _NO_LABEL = frozenset({
@@ -36,9 +37,9 @@ _NOT_CANCER = frozenset({"benign", "nocancer", "negative"})
 
 @dataclass(frozen=True)
 class Task:
-    """Two classes, the positive one last, and where Gleason grades fall between them."""
+    """The classes, the positive one last, and where Gleason grades fall between two."""
 
-    classes: tuple[str, str]
+    classes: tuple[str, ...]
     lowest_group: int = 0
     """Lesions of a lower grade group are left out; 0 is no cancer."""
     positive_group: int | None = None
@@ -92,8 +93,10 @@ def read_labels(
     return Labelling(task, indices, refusals, note)
 
 
-def task_of(classes: tuple[str, str]) -> Task:
+def task_of(classes: tuple[str, ...]) -> Task:
     """The task of a model with these classes."""
+    if not 2 <= len(set(map(_key, classes))) == len(classes) <= MOST_CLASSES:
+        raise InputError(f"Name 2 to {MOST_CLASSES} classes, each once: got {_listed(classes)}.")
     return next((t for t in (SIGNIFICANCE, AGGRESSIVENESS) if t.classes == classes), Task(classes))
 
 
@@ -143,14 +146,16 @@ def _graded_task(given: Sequence[str]) -> Task | None:
     return next((task for task in tasks if {0, 1} <= {*_for_task(given, task).values()}), None)
 
 
-def _side(key: str, answers: Sequence[tuple[frozenset[str], frozenset[str]]]) -> int | None:
-    return next((side for pair in answers for side in (0, 1) if key in pair[side]), None)
+def _side(key: str, answers: Sequence[Sequence[frozenset[str]]]) -> int | None:
+    return next((side for pair in answers for side, keys in enumerate(pair) if key in keys), None)
 
 
 def _for_task(given: Sequence[str], task: Task) -> dict[str, int | str]:
     """Each label's class, or the reason why it has none."""
     names = [_key(name) for name in task.classes]
-    answers = [pair for pair in _ANSWERS[1:] if names[0] in pair[0] and names[1] in pair[1]]
+    answers: list[tuple[frozenset[str], ...]] = [
+        pair for pair in _ANSWERS[1:] if names[0] in pair[0] and names[-1] in pair[1]
+    ]
     keys = {_key(text) for text in given}
     graded = any(map(is_graded, given))
     # Among grades or other numbers, a bare 1 is no "yes".
@@ -158,7 +163,7 @@ def _for_task(given: Sequence[str], task: Task) -> dict[str, int | str]:
         answers.append(_ANSWERS[0])
     # A class that was made of several labels is named after them all.
     parts = [frozenset(map(_key, name.split(_OR))) for name in task.classes]
-    answers.insert(0, (parts[0], parts[1]))
+    answers = [tuple(parts), *(answers if len(parts) == 2 else ())]
     meanings: dict[str, int | str] = {}
     for text in given:
         key = _key(text)
@@ -171,7 +176,7 @@ def _by_grade(text: str, task: Task) -> int | str:
     groups = _grade_groups(text)
     if not groups or task.positive_group is None:
         hint = " Write a grade as 4+3 or GG3." if task.positive_group else ""
-        return f"The label “{text}” is neither “{task.classes[0]}” nor “{task.classes[1]}”.{hint}"
+        return f"The label “{text}” is neither “{'” nor “'.join(task.classes)}”.{hint}"
     if groups[0] < task.lowest_group:
         return "It is no graded cancer, and this task is for those alone."
     sides = {int(group >= task.positive_group) for group in groups}
@@ -210,8 +215,8 @@ def _as_suggested(
         return task, meanings, ""
     if len(spellings) > 2:
         raise AmbiguousError(
-            f"A model tells two classes apart, but the labels are {_listed(given)}. Say which "
-            "are positive (--positive), or empty the others. Write grades as 4+3 or GG3."
+            f"There are more than two labels: {_listed(given)}. Say which are positive "
+            "(--positive), or name a class for each (--classes). Write grades as 4+3 or GG3."
         )
     if len(spellings) == 1:
         raise InputError(f"A model tells two classes apart, but every label is “{given[0]}”.")

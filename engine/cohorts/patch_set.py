@@ -9,10 +9,21 @@ from numpy.typing import NDArray
 
 from lesionlens.engine.cohorts.about import About
 from lesionlens.engine.errors import InputError
+from lesionlens.engine.imaging.geometry import Floats
 from lesionlens.engine.models.classifier.recipe import PatchRecipe
 from lesionlens.engine.models.classifier.trained_on import TrainedOn
 
 UNLABELLED = -1
+INTENSITIES = "mean intensities"
+_CENTRE_SHARES = (1 / 16, 1 / 4, 1 / 2)
+
+
+def centre_intensities(patches: NDArray[np.float32]) -> Floats:
+    """(n, 3 × channels): each channel's mean over three central squares."""
+    size = patches.shape[-1]
+    margins = [min(round(size * (1 - share) / 2), (size - 1) // 2) for share in _CENTRE_SHARES]
+    means = [patches[..., m : size - m, m : size - m].mean(axis=(2, 3)) for m in margins]
+    return np.concatenate(means, axis=1, dtype=np.float64)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -24,7 +35,7 @@ class PatchSet:
     patients: tuple[str, ...]
     labels: NDArray[np.int64]
     """(n,) index into `classes`, or `UNLABELLED`."""
-    classes: tuple[str, str]
+    classes: tuple[str, ...]
     """The positive class is the last."""
     recipe: PatchRecipe
     fingerprints: tuple[str, ...] = ()
@@ -50,8 +61,8 @@ class PatchSet:
         lengths.update(len(values) for named in extras for values in named.values())
         if self.patches.ndim != 4 or lengths != {count}:
             raise ValueError("Every part of a patch set needs one entry for each patch.")
-        if not np.isin(self.labels, (UNLABELLED, 0, 1)).all():
-            raise ValueError("Labels must be 0, 1 or UNLABELLED.")
+        if not np.isin(self.labels, (UNLABELLED, *range(len(self.classes)))).all():
+            raise ValueError("Labels must be a class's index, or UNLABELLED.")
         broken = np.flatnonzero(~np.isfinite(self.patches).all(axis=(1, 2, 3)))
         if broken.size:
             raise InputError(
@@ -70,6 +81,11 @@ class PatchSet:
     def labelled(self) -> NDArray[np.intp]:
         """The indices of the lesions that have a label."""
         return np.flatnonzero(self.labels != UNLABELLED)
+
+    @cached_property
+    def positive(self) -> NDArray[np.int64]:
+        """(n,) 1 for the positive class, and 0 for all else."""
+        return np.array(self.labels == len(self.classes) - 1, np.int64)
 
     @cached_property
     def patient_codes(self) -> NDArray[np.intp]:

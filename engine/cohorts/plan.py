@@ -12,11 +12,8 @@ from lesionlens.engine.cohorts.cohort import Unusable
 from lesionlens.engine.cohorts.patch_set import UNLABELLED, PatchSet
 from lesionlens.engine.cohorts.presets import CUSTOM, Preset
 from lesionlens.engine.cohorts.source import CohortSource
-from lesionlens.engine.errors import InputError
 from lesionlens.engine.models.classifier.recipe import PatchRecipe
 from lesionlens.engine.models.classifier.trained_on import TrainedOn
-from lesionlens.engine.training.folds import check_cohort
-from lesionlens.engine.training.settings import Settings
 from lesionlens.engine.words import counted
 
 
@@ -30,6 +27,8 @@ class CohortOptions:
     """The recipe's roles to keep, for an ablation. Empty: all."""
     positive: tuple[str, ...] = ()
     """The labels of the positive class, where they do not speak for themselves."""
+    classes: tuple[str, ...] = ()
+    """The labels to tell apart, where they are more than two; the positive one last."""
     baseline_columns: tuple[str, ...] = ()
     """Carried columns that make the plain baseline."""
     one_click: bool = False
@@ -56,7 +55,7 @@ class Count:
 class Check:
     """What a user should see before training."""
 
-    classes: tuple[Count, Count]
+    classes: tuple[Count, ...]
     """The positive one last."""
     unlabelled: Count
     recipe: PatchRecipe
@@ -72,15 +71,18 @@ class Check:
             patients = patch_set.patient_codes[patch_set.labels == label]
             return Count(name, len(patients), len(np.unique(patients)))
 
-        classes = count(patch_set.classes[0], 0), count(patch_set.classes[1], 1)
+        classes = tuple(count(name, label) for label, name in enumerate(patch_set.classes))
         return cls(classes, count("no label", UNLABELLED), patch_set.recipe, unusable, notes)
 
     @property
     def summary(self) -> list[str]:
         """The counts in words."""
-        negative, positive = self.classes
-        named = [(negative.name, negative), (f"{positive.name} (the positive class)", positive)]
-        counts = [*(named if negative.lesions + positive.lesions else ())]
+        *others, positive = self.classes
+        named = [
+            *((each.name, each) for each in others),
+            (f"{positive.name} (the positive class)", positive),
+        ]
+        counts = [*(named if any(each.lesions for each in self.classes) else ())]
         counts += [(self.unlabelled.name, self.unlabelled)] if self.unlabelled.lesions else []
         return [
             *(f"{name}: {count}" for name, count in counts),
@@ -97,11 +99,3 @@ class Prepared:
     """(n,) whether a lesion breaks an assumption of the recipe."""
     has_patients: bool
     """Whether any lesion is a real one. A single phantom marks a new model as the phantoms'."""
-
-    def require_trainable(self, settings: Settings) -> None:
-        """Refuse, without waiting for torch, what these settings cannot be run on."""
-        patch_set = self.patch_set
-        if len(patch_set.labelled):
-            check_cohort(patch_set.labels, patch_set.patients, patch_set.classes, settings.folds)
-        elif settings.method != "byol":
-            raise InputError("No lesion has a label. Only --method byol learns without labels.")

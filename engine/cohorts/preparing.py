@@ -10,7 +10,14 @@ from lesionlens.engine.cohorts.about import About
 from lesionlens.engine.cohorts.cautions import cautions
 from lesionlens.engine.cohorts.cohort import Row, Unusable
 from lesionlens.engine.cohorts.credits import collections_of
-from lesionlens.engine.cohorts.labels import SIGNIFICANCE, Labelling, Task, is_graded, read_labels
+from lesionlens.engine.cohorts.labels import (
+    SIGNIFICANCE,
+    Labelling,
+    Task,
+    is_graded,
+    read_labels,
+    task_of,
+)
 from lesionlens.engine.cohorts.patch_cache import Cut, cut_rows
 from lesionlens.engine.cohorts.patch_file import read_patch_file
 from lesionlens.engine.cohorts.patch_set import PatchSet
@@ -67,7 +74,10 @@ def prepare(plan: CohortOptions, progress: Progress = silent) -> Prepared:
 def _cut(
     plan: CohortOptions, progress: Progress
 ) -> tuple[Sequence[Row], Labelling, PatchRecipe, Sequence[Cut | str]]:
-    recipe, task = plan.recipe or plan.preset.recipe, plan.preset.task
+    if plan.classes and (plan.positive or plan.preset.task):
+        raise InputError("--classes names the task by itself: leave out --positive and --preset.")
+    recipe = plan.recipe or plan.preset.recipe
+    task = task_of(plan.classes) if plan.classes else plan.preset.task
     if plan.source.path and plan.source.is_patches:
         recipe, task = limited(recipe or PROSTATEX, plan.channels), task or SIGNIFICANCE
         rows, cuts = read_patch_file(plan.source.path, task, recipe)

@@ -1,11 +1,13 @@
 """Ready-made tasks, with the words that their cards carry."""
 
 from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
 
 from lesionlens.engine.cohorts.about import About
 from lesionlens.engine.cohorts.labels import AGGRESSIVENESS, SIGNIFICANCE, Task
 from lesionlens.engine.models.classifier.recipe import LUNG_NODULE, PETCT_MASKED, PatchRecipe
-from lesionlens.engine.training.settings import Method
+
+TrainingMethod: TypeAlias = Literal["classtta", "byol"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,7 +20,7 @@ class Preset:
     """None: the two classes that the labels suggest."""
     recipe: PatchRecipe | None = None
     """None: the one that suits the cohort's images."""
-    method: Method = "classtta"
+    method: TrainingMethod = "classtta"
     label_headers: tuple[str, ...] = ()
     """What the label's column is likely to be called in a label sheet."""
     baseline_headers: tuple[str, ...] = ()
@@ -30,8 +32,8 @@ _GRADE_HEADERS = ("gleason", "gleason score", "grade group", "isup", "isup grade
 _GRADED_LESIONS = "It needs T2, DWI and ADC, and each lesion's grade, written as 4+3 or GG3"
 CUSTOM = Preset(
     name="custom",
-    title="Custom: any two labels",
-    needs="It takes any of T2, DWI, ADC, CT and PET, with one of two labels for each lesion.",
+    title="Custom: your own labels",
+    needs="It takes any of T2, DWI, ADC, CT and PET, with a label for each lesion.",
 )
 PRESETS = {
     preset.name: preset

@@ -53,6 +53,17 @@ class Findings:
     imported: tuple[str, ...] = ()
     """The ids of the lesions that ever came from mask files, so that a deleted one stays away."""
 
+    @classmethod
+    def of(cls, lesions: Iterable[Lesion]) -> Findings:
+        """Those that have no name of their own get a number and a colour."""
+        findings = cls()
+        for lesion in lesions:
+            if lesion.name == Lesion.name:
+                fresh = findings.new_lesion(lesion.point_mm)
+                lesion = replace(lesion, name=fresh.name, colour=fresh.colour)
+            findings = findings.with_lesion(lesion)
+        return findings
+
     @property
     def kept(self) -> tuple[Lesion, ...]:
         return tuple(lesion for lesion in self.lesions if lesion.is_kept)

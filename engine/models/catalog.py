@@ -1,4 +1,4 @@
-"""Finds model folders and reads their cards. It does not import torch."""
+"""Finds model folders and reads their cards."""
 
 import hashlib
 import json
@@ -20,6 +20,7 @@ from lesionlens.engine.writing import replacing
 
 CARD_FILE = "card.json"
 WEIGHTS_FILE = "weights.safetensors"
+GRAPH_FILE = "network.onnx"
 RESTORE_ADVICE = "Copy the model folder again, or train it again."
 _BUNDLED_FOLDER = Path(resources.__file__).parent / "models"
 _LARGEST_CARD_MB = 20
@@ -33,6 +34,10 @@ class Model:
     name: str
     folder: Path
     card: ClassifierCard
+
+    @property
+    def weights_path(self) -> Path:
+        return self.folder / WEIGHTS_FILE
 
     @cached_property
     def content_hash(self) -> str:

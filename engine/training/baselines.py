@@ -1,7 +1,6 @@
 """The plain classifiers that a network is measured against."""
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
@@ -10,17 +9,6 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from lesionlens.engine.imaging.geometry import Floats
-
-INTENSITIES = "mean intensities"
-_CENTRE_SHARES = (1 / 16, 1 / 4, 1 / 2)
-
-
-def centre_intensities(patches: NDArray[np.float32]) -> Floats:
-    """(n, 3 × channels): each channel's mean over three central squares."""
-    size = patches.shape[-1]
-    margins = [min(round(size * (1 - share) / 2), (size - 1) // 2) for share in _CENTRE_SHARES]
-    means = [patches[..., m : size - m, m : size - m].mean(axis=(2, 3)) for m in margins]
-    return np.concatenate(means, axis=1, dtype=np.float64)
 
 
 def logistic(training: Floats, labels: ArrayLike, tested: Floats) -> Floats:

@@ -29,14 +29,14 @@ def make_card(
     repeats = len(results.logits)
     held_out = HeldOut(
         np.concatenate(results.logits),
-        np.tile(results.labels, repeats),
+        np.tile(patch_set.labels[results.rows], repeats),
         np.tile(results.patients, repeats),
     )
     decision = fit_decision(held_out, settings.weighting, repeats=repeats)
-    negative, positive = patch_set.classes
+    *others, positive = patch_set.classes
     return ClassifierCard(
         name=about.name or name,
-        predicts=about.predicts or f"“{positive}” as against “{negative}”",
+        predicts=about.predicts or f"“{positive}” as against “{'” and “'.join(others)}”",
         applies_to=about.applies_to,
         limits=about.limits,
         classes=patch_set.classes,
@@ -97,6 +97,11 @@ def _other_aucs(patch_set: PatchSet, results: OutOfFold) -> Iterator[NamedEstima
         if len(np.unique(labels[own])) == 2:
             auc = metrics.auc_interval(labels[own], results.probability[:, own], patients[own])
             yield _estimate(f"AUC {name}", auc)
+    for label, (name, scores) in enumerate(results.by_class.items()):
+        own = patch_set.labels[results.rows] == label
+        for whose, column in (("AUC", 0), ("A plain baseline's AUC", 1)):
+            auc = metrics.auc_interval(own, scores[..., column], patients)
+            yield _estimate(f"{whose} for “{name}” against the rest", auc)
     for name, probability in results.variants.items():
         yield _estimate(f"AUC {name}", metrics.auc_interval(labels, probability, patients))
 

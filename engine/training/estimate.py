@@ -35,7 +35,7 @@ def estimate_seconds(
 
 
 def _seconds_per_patch(settings: Settings, patch_shape: tuple[int, int, int]) -> float:
-    device = choose_device(settings.device)
+    device = torch.device(choose_device(settings.device))
     on_cpu = device.type == "cpu"
     # A CPU's time grows with the batch, so a small one tells; a GPU must first record its graph.
     count, steps = (_CPU_BATCH, 1) if on_cpu else (settings.batch_size, 5)

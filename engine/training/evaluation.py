@@ -63,7 +63,7 @@ def evaluate(
     doubted = past_limits(distances, logits, card.reliability, card.views) | prepared.doubted[rows]
     probability = card.aggregation.probability(logits)[None]
     scored = Scored(
-        labels=patch_set.labels[rows],
+        labels=patch_set.positive[rows],
         patients=patch_set.patient_codes[rows],
         probability=probability,
         called_positive=probability >= card.threshold,
@@ -114,7 +114,7 @@ def _baselines(patch_set: PatchSet, check: Check) -> dict[str, Floats]:
         for split in (fold.outer for fold in folds):
             known, unknown = split.training, split.held_out
             probability[unknown] = logistic(
-                features[known], patch_set.labels[known], features[unknown]
+                features[known], patch_set.positive[known], features[unknown]
             )
         baselines[name] = probability[None, patch_set.labelled]
     return baselines

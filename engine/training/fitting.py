@@ -22,9 +22,13 @@ class HeldOut:
     """Outputs for lesions that the network behind each did not train on."""
 
     logits: Floats
-    """(n, views, 2)."""
+    """(n, views, classes)."""
     labels: NDArray[np.int64]
     patients: NDArray[np.intp]
+
+    @property
+    def positive(self) -> NDArray[np.bool_]:
+        return np.array(self.labels == self.logits.shape[-1] - 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +60,7 @@ def fit_decision(held_out: HeldOut, weighting: Weighting, *, repeats: int = 1) -
         )
         for contender in CONTENDERS
     }
-    return Decision(aggregations, float(held_out.labels.mean()))
+    return Decision(aggregations, float(held_out.positive.mean()))
 
 
 def _seen_by(contender: Contender, logits: Floats) -> Floats:
@@ -68,7 +72,7 @@ def _better_space(held_out: HeldOut, repeats: int) -> Space:
     logits, labels = held_out.logits, held_out.labels
     part_of = np.unique(held_out.patients, return_inverse=True)[1] % _CHOICE_FOLDS
     parts = [part_of == part for part in np.unique(part_of)]
-    parts = [part for part in parts if len(np.unique(labels[~part])) == 2]
+    parts = [part for part in parts if len(np.unique(labels[~part])) > 1]
 
     def error(space: Space) -> float:
         total = 0.0
@@ -76,7 +80,7 @@ def _better_space(held_out: HeldOut, repeats: int) -> Space:
             fit = fit_aggregation(
                 logits[~part], labels[~part], "classtta", space=space, shrinkage=repeats
             )
-            total += brier(labels[part], fit.probability(logits[part])) * part.sum()
+            total += brier(held_out.positive[part], fit.probability(logits[part])) * part.sum()
         return total
 
     spaces: tuple[Space, ...] = get_args(Space)

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lesionlens.engine.cohorts.patch_set import UNLABELLED
+from lesionlens.engine.cohorts.patch_set import UNLABELLED, PatchSet
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.training.settings import Settings
 
@@ -103,6 +103,11 @@ def _deal(
     """
     lesions = np.bincount(patients, labels != UNLABELLED)
     share = np.bincount(patients, labels == 1) / np.maximum(lesions, 1)
+    kind = (share > 0).astype(int) + (share == 1)
+    if labels.max() > 1:  # then a patient counts for their rarest class
+        for label in np.argsort(-np.bincount(labels[labels != UNLABELLED]), kind="stable"):
+            kind[patients[labels == label]] = label
+        share = kind.astype(float)
     order = np.lexsort((random.random(len(share)), lesions, share))
     order = order[lesions[order] > 0]
     group_of = np.full(len(share), -1, dtype=np.intp)
@@ -110,7 +115,15 @@ def _deal(
 
     is_used = np.zeros(len(share), dtype=bool)
     for group in range(groups):
-        for kind in (share == 0, (share > 0) & (share < 1), share == 1):
-            members = random.permutation(np.flatnonzero(kind & (group_of == group)))
+        for each in range(kind.max() + 1):
+            members = random.permutation(np.flatnonzero((kind == each) & (group_of == group)))
             is_used[members[: max(1, round(label_fraction * len(members)))]] = True
     return group_of, is_used
+
+
+def require_trainable(patch_set: PatchSet, settings: Settings) -> None:
+    """Refuse, without waiting for torch, what these settings cannot be run on."""
+    if len(patch_set.labelled):
+        check_cohort(patch_set.labels, patch_set.patients, patch_set.classes, settings.folds)
+    elif settings.method != "byol":
+        raise InputError("No lesion has a label. Only --method byol learns without labels.")

@@ -18,7 +18,7 @@ _Value = TypeVar("_Value")
 @contextmanager
 def joined(device_name: str) -> Iterator[torch.device]:
     """This process's device. Under torchrun, the processes are connected meanwhile."""
-    device = choose_device(device_name)
+    device = torch.device(choose_device(device_name))
     if process_count() == 1:
         yield device
         return

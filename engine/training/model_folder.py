@@ -9,19 +9,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lesionlens.engine.cohorts.patch_set import PatchSet
-from lesionlens.engine.cohorts.plan import Prepared
+from lesionlens.engine.cohorts.plan import CohortOptions, Prepared
+from lesionlens.engine.cohorts.preparing import prepare
+from lesionlens.engine.cohorts.presets import CUSTOM, PRESETS
+from lesionlens.engine.cohorts.source import CohortSource
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.models.classifier.card import ClassifierCard
 from lesionlens.engine.models.runtimes.devices import passed_over
 from lesionlens.engine.tables import find_header
+from lesionlens.engine.training import run
 from lesionlens.engine.training.estimate import estimate_seconds
 from lesionlens.engine.training.events import Notice, OnEvent, ignore
+from lesionlens.engine.training.folds import require_trainable
 from lesionlens.engine.training.pretraining import pretrain
 from lesionlens.engine.training.processes import is_leader
 from lesionlens.engine.training.report.figures import Figures, Scored, figures_of
 from lesionlens.engine.training.report.page import Report, write_report
 from lesionlens.engine.training.results import OutOfFold
-from lesionlens.engine.training.run import train
 from lesionlens.engine.training.run_folder import reserved, set_aside
 from lesionlens.engine.training.settings import Settings
 from lesionlens.engine.training.sharing import REPORT_FILE
@@ -52,7 +56,7 @@ class Pretrained:
 
 
 def estimate(prepared: Prepared, settings: Settings) -> float:
-    """How many seconds `train_cohort` would take here, to within a factor of about two."""
+    """How many seconds `train` would take here, to within a factor of about two."""
     patch_set = prepared.patch_set
     _, channels, rows, columns = patch_set.patches.shape
     labelled = len(patch_set.labelled)
@@ -61,21 +65,28 @@ def estimate(prepared: Prepared, settings: Settings) -> float:
     )
 
 
-def train_cohort(
-    prepared: Prepared,
-    settings: Settings,
-    folder: Path,
+def train(
+    cohort: Path | str | Prepared,
+    folder: Path | str,
+    settings: Settings | None = None,
     on_event: OnEvent = ignore,
     *,
+    preset: str = CUSTOM.name,
     split_by: Sequence[str] = (),
     checkpoints: Path | None = None,
 ) -> Trained | Pretrained | None:
-    """Train, and write the report. Without any label, BYOL pretrains an encoder.
+    """Cross-validate, and write a model with its report. Without labels, BYOL pretrains an encoder.
 
     The same call resumes a stopped run. Under torchrun, all but the leader get None.
     """
+    if preset not in PRESETS:
+        raise InputError(f"There is no preset {preset!r}. Choose from: {', '.join(PRESETS)}.")
+    prepared, folder = cohort, Path(folder)
+    if not isinstance(prepared, Prepared):
+        prepared = prepare(CohortOptions(CohortSource(Path(prepared)), PRESETS[preset]))
+    settings = settings or Settings(method=PRESETS[preset].method)
     patch_set = prepared.patch_set
-    prepared.require_trainable(settings)
+    require_trainable(prepared.patch_set, settings)
     columns = split_columns(patch_set, patch_set.labelled, split_by)
     with reserved(folder) if is_leader() else nullcontext():
         if is_leader() and (earlier := set_aside(folder)):
@@ -97,7 +108,7 @@ def _trained(
     checkpoints: Path | None,
 ) -> Trained | None:
     patch_set = prepared.patch_set
-    card = train(patch_set, settings, folder, on_event, checkpoints=checkpoints)
+    card = run.train(patch_set, settings, folder, on_event, checkpoints=checkpoints)
     if card is None:
         return None
     on_event(Notice("Writing the report."))

@@ -15,7 +15,7 @@ from lesionlens.engine.writing import replacing
 
 RESULTS_FILE = "out-of-fold.npz"
 _VERSION = 1
-_NAMED = ("margins", "baselines", "heads", "variants")
+_NAMED = ("margins", "baselines", "heads", "variants", "by_class")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -30,11 +30,11 @@ class OutOfFold:
     patients: NDArray[np.intp]
     """(m,) a number for each patient."""
     labels: NDArray[np.int64]
-    """(m,)."""
+    """(m,) 1 for the positive class, and 0 for any other."""
     folds: NDArray[np.intp]
     """(repeats, m): the outer fold, from 0, that tested the lesion."""
     logits: Floats
-    """(repeats, m, views, 2)."""
+    """(repeats, m, views, classes)."""
     distances: Floats
     """(repeats, m, 2): from the fold's training patches, in features and in intensities."""
     probability: Floats
@@ -51,6 +51,8 @@ class OutOfFold:
     """(repeats, m) scores of BYOL's three heads on the untouched view, by name."""
     variants: Mapping[str, Floats]
     """(repeats, m): `probability` on each of the patch set's variants."""
+    by_class: Mapping[str, Floats]
+    """(repeats, m, 2) for each of more than two classes: its probability, and its baseline's."""
 
     def write(self, folder: Path) -> None:
         arrays = {"version": np.array(_VERSION)}
@@ -67,7 +69,8 @@ class OutOfFold:
     def read(cls, folder: Path) -> Self:
         path = folder / RESULTS_FILE
         try:
-            with np.load(path) as file:
+            with np.load(path) as stored:
+                file = {"by_class": np.empty(0), "by_class_names": np.empty(0), **stored}
                 if file["version"] > _VERSION:
                     raise ModelError(f"{path} was written by a newer LesionLens. Update this one.")
                 parts = {field.name: file[field.name] for field in fields(cls)}

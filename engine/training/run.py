@@ -1,11 +1,16 @@
 """A whole training run: cross-validate, train on everything, and write the model's folder."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from lesionlens.engine.cohorts.patch_set import PatchSet
+from lesionlens.engine.errors import ModelError
+from lesionlens.engine.models.catalog import GRAPH_FILE, WEIGHTS_FILE, Model, read_model, write_card
 from lesionlens.engine.models.classifier.card import ClassifierCard
 from lesionlens.engine.models.classifier.novelty import Novelty
-from lesionlens.engine.models.weights import write_bundle
+from lesionlens.engine.models.graph import write_graph
+from lesionlens.engine.models.runtimes.network import Network
+from lesionlens.engine.models.weights import read_weights, write_weights
 from lesionlens.engine.training.card_making import make_card
 from lesionlens.engine.training.checkpoints import Checkpoints
 from lesionlens.engine.training.events import Notice, OnEvent, ignore
@@ -50,7 +55,18 @@ def train(
     novelty = Novelty.fit(patches, features_of(trainer, plan.final, patches))
     trainer.write_log(folder)
     results.write(folder)
-    write_bundle(folder, card, trainer.network(plan.final), novelty)
+    write_model(folder, card, trainer.network(plan.final), novelty)
     if checkpoints is None:
         store.clear()
     return card
+
+
+def write_model(folder: Path, card: ClassifierCard, network: Network, novelty: Novelty) -> Model:
+    arrays = {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
+    write_weights(folder / WEIGHTS_FILE, arrays, novelty)
+    write_card(folder, card)
+    model = read_model(folder)
+    (folder / GRAPH_FILE).unlink(missing_ok=True)
+    with suppress(ModelError):  # a backbone that ONNX cannot express runs in torch
+        write_graph(folder / GRAPH_FILE, model, read_weights(model))
+    return model

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from lesionlens.engine.errors import InputError, SaveError
 from lesionlens.engine.folders import data_folder
-from lesionlens.engine.models.catalog import CARD_FILE, WEIGHTS_FILE
+from lesionlens.engine.models.catalog import CARD_FILE, GRAPH_FILE, WEIGHTS_FILE
 from lesionlens.engine.training.results import RESULTS_FILE
 from lesionlens.engine.training.sharing import REPORT_FILE, copy_files, free_folder
 
 CHECKPOINTS_FOLDER = "checkpoints"
 ENCODER_FILE = "encoder.safetensors"
 LOG_FILE = "training-log.csv"
-_WRITTEN = (CARD_FILE, WEIGHTS_FILE, ENCODER_FILE, REPORT_FILE, RESULTS_FILE, LOG_FILE)
+_WRITTEN = (CARD_FILE, WEIGHTS_FILE, GRAPH_FILE, ENCODER_FILE, REPORT_FILE, RESULTS_FILE, LOG_FILE)
 _LOCK_FILE = ".training.lock"
 
 

@@ -10,8 +10,7 @@ from torch import Tensor
 
 from lesionlens.engine.errors import ModelError
 from lesionlens.engine.imaging.geometry import Floats
-from lesionlens.engine.models.classifier.views import IDENTITY, VIEWS, View
-from lesionlens.engine.models.runtimes.view_maker import ViewMaker
+from lesionlens.engine.models.classifier.views import IDENTITY, VIEWS, View, make_views
 from lesionlens.engine.training.checkpoints import fingerprint
 from lesionlens.engine.training.hardware import explaining_memory, mixed_precision
 from lesionlens.engine.training.plan import NetworkTask
@@ -63,10 +62,10 @@ def _run(
 ) -> dict[str, Tensor]:
     device = trainer.device
     network = trainer.network(job).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    make_views = ViewMaker(views, patches.shape[-1]).to(device)
     logits, untouched = [], []
     for batch in patches.split(_IMAGES_AT_ONCE.get(device.type, 128) // len(views)):
-        images = make_views(batch.to(device)).flatten(end_dim=1)
+        seen = np.concatenate([make_views(patch, views) for patch in batch.numpy()])
+        images = torch.from_numpy(seen).to(device)
         with mixed_precision(network) if rough else nullcontext():
             features = network.features(images)
         features = features.float().unflatten(0, (-1, len(views)))

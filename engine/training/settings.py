@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
 
+from lesionlens.engine.cohorts.presets import TrainingMethod
 from lesionlens.engine.errors import InputError
 
-Method: TypeAlias = Literal["classtta", "byol"]
 Start: TypeAlias = Literal["auto", "imagenet", "random"]
 Weighting: TypeAlias = Literal["auto", "probabilities", "logits"]
 
@@ -17,7 +17,7 @@ _ARTICLE_BACKBONES = {"classtta": "efficientnet_b0", "byol": "resnet50"}
 class Settings:
     """How to train and validate."""
 
-    method: Method = "classtta"
+    method: TrainingMethod = "classtta"
     backbone: str = ""
     """A timm name. Empty: the article's, which `backbone_name` gives."""
     stages: int | None = None

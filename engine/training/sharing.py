@@ -8,6 +8,7 @@ from pathlib import Path
 from lesionlens.engine.errors import LimitError, ModelError, SaveError
 from lesionlens.engine.models.catalog import (
     CARD_FILE,
+    GRAPH_FILE,
     WEIGHTS_FILE,
     Model,
     installed_models,
@@ -20,11 +21,11 @@ from lesionlens.engine.scratch import scratch
 
 REPORT_FILE = "report.html"
 _LARGEST_REPORT_MB = 20
-_SHARED_FILES = (CARD_FILE, WEIGHTS_FILE, REPORT_FILE)
+_SHARED_FILES = (CARD_FILE, WEIGHTS_FILE, GRAPH_FILE, REPORT_FILE)
 
 
 def copy_model(model: Model, parent: Path) -> Path:
-    """A new folder in `parent` with the card, the weights and the report, and nothing else.
+    """A new folder in `parent` with the card, the network and the report, and nothing else.
 
     A version-1 card is written anew, without its hashes of patients' ids.
     """

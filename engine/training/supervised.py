@@ -31,8 +31,9 @@ class Supervised(Objective):
         for parameter in network.head.parameters():
             nn.init.zeros_(parameter)
         self._any_orientation = any_orientation
-        counts = torch.bincount(labels, minlength=2).clamp(min=1)
-        self.register_buffer("class_weights", len(labels) / (2 * counts))
+        classes = network.head.out_features
+        counts = torch.bincount(labels, minlength=classes).clamp(min=1)
+        self.register_buffer("class_weights", len(labels) / (classes * counts))
 
     def forward(self, patches: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         views = self._views(patches)

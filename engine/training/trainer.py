@@ -47,7 +47,9 @@ class Trainer:
         self.log: list[Epoch] = []
         self._done = 0
         self._common = fingerprint(
-            self.architecture.model_dump(exclude_defaults=True), self.start.backbone
+            self.architecture.model_dump(exclude_defaults=True),
+            self.start.backbone,
+            *patch_set.classes[2:],
         )
         self._keys: dict[NetworkTask, str] = {}
 
@@ -64,7 +66,7 @@ class Trainer:
 
     def network(self, job: NetworkTask) -> Network:
         """A finished job's, in evaluation mode on the CPU."""
-        network = Network(self.architecture, self.patch_set.patches.shape[1])
+        network = self._new_network()
         network.load_state_dict(finished_weights(self.key(job), self.checkpoints))
         return network.eval().requires_grad_(False)
 
@@ -122,8 +124,12 @@ class Trainer:
             learning_rate=settings.pretrain_learning_rate if pretrains else settings.learning_rate,
         )
 
+    def _new_network(self) -> Network:
+        patch_set = self.patch_set
+        return Network(self.architecture, patch_set.patches.shape[1], len(patch_set.classes))
+
     def _first_network(self, job: NetworkTask, patches: torch.Tensor) -> Network:
-        network = Network(self.architecture, patches.shape[1])
+        network = self._new_network()
         if job.start:
             key = self.key(job.start)
             network.load_state_dict(from_leader(lambda: finished_weights(key, self.checkpoints)))

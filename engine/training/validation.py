@@ -11,17 +11,16 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from lesionlens.engine.cohorts.patch_set import PatchSet
+from lesionlens.engine.cohorts.patch_set import INTENSITIES, PatchSet, centre_intensities
 from lesionlens.engine.imaging.geometry import Floats
 from lesionlens.engine.models.classifier.aggregation import log_odds_of
 from lesionlens.engine.models.classifier.card import Reliability
 from lesionlens.engine.models.classifier.novelty import Novelty, fit_reliability, past_limits
 from lesionlens.engine.training.baselines import (
-    INTENSITIES,
-    centre_intensities,
     classical_heads,
     logistic,
 )
+from lesionlens.engine.training.comparison import CLASSTTA
 from lesionlens.engine.training.fitting import Decision, HeldOut, fit_decision
 from lesionlens.engine.training.plan import FoldJobs, TrainingPlan
 from lesionlens.engine.training.results import OutOfFold
@@ -45,6 +44,7 @@ class _Tested:
     baselines: Mapping[str, Floats]
     heads: Mapping[str, Floats]
     variants: Mapping[str, Floats]
+    by_class: Mapping[str, Floats]
 
 
 def validate(trainer: Trainer, plan: TrainingPlan) -> tuple[OutOfFold, Reliability]:
@@ -70,7 +70,7 @@ def validate(trainer: Trainer, plan: TrainingPlan) -> tuple[OutOfFold, Reliabili
     results = OutOfFold(
         rows=rows,
         patients=patch_set.patient_codes[rows],
-        labels=patch_set.labels[rows],
+        labels=patch_set.positive[rows],
         folds=folds,
         logits=logits,
         distances=distances,
@@ -81,6 +81,7 @@ def validate(trainer: Trainer, plan: TrainingPlan) -> tuple[OutOfFold, Reliabili
         baselines=gather_named(lambda fold: fold.baselines),
         heads=gather_named(lambda fold: fold.heads),
         variants=gather_named(lambda fold: fold.variants),
+        by_class=gather_named(lambda fold: fold.by_class),
     )
     return results, fit_reliability(np.concatenate(distances), np.concatenate(logits))
 
@@ -88,7 +89,7 @@ def validate(trainer: Trainer, plan: TrainingPlan) -> tuple[OutOfFold, Reliabili
 def _test(trainer: Trainer, jobs: FoldJobs) -> _Tested:
     patch_set = trainer.patch_set
     training, rows = jobs.fold.outer.training, jobs.fold.outer.held_out
-    labels, patches = patch_set.labels[training], patch_set.patches[rows]
+    labels, patches = patch_set.positive[training], patch_set.patches[rows]
     decision = _inner_decision(trainer, jobs)
     outputs = score(trainer, jobs.outer, patches)
     known = features_of(trainer, jobs.outer, patch_set.patches[training])
@@ -97,6 +98,8 @@ def _test(trainer: Trainer, jobs: FoldJobs) -> _Tested:
         heads = {"fully connected": log_odds_of(outputs.logits[:, 0])}
         heads |= classical_heads(known, labels, outputs.features)
     probability = decision.probability(outputs.logits)
+    each = decision.aggregations[CLASSTTA].probabilities(outputs.logits).T
+    plain = np.column_stack(list(_baseline_features(patch_set).values()))
     return _Tested(
         number=jobs.fold.number,
         rows=rows,
@@ -115,6 +118,12 @@ def _test(trainer: Trainer, jobs: FoldJobs) -> _Tested:
         variants={
             name: decision.probability(score(trainer, jobs.outer, variant[rows]).logits)
             for name, variant in patch_set.variants.items()
+        },
+        by_class={
+            name: np.column_stack(
+                [each[n], logistic(plain[training], patch_set.labels[training] == n, plain[rows])]
+            )
+            for n, name in enumerate(patch_set.classes if len(each) > 2 else ())
         },
     )
 

@@ -44,10 +44,10 @@ def test_frames(qtbot, figure, example, kind):
     state.begin(study)
     state.show(align(exam))
     state.restore(Findings(lesions=(outline(state.exam, lesion_mm),)))
-    area.stage.display.overlay = "adc" if kind == "prostate" else "pet"
+    area.context.display.overlay = "adc" if kind == "prostate" else "pet"
 
-    for layout in (area.board.shown, Layout.REFORMATS):
-        area.board.choose(layout)
+    for layout in (area.pane_grid.shown, Layout.REFORMATS):
+        area.pane_grid.choose(layout)
         pane, middle = area.panes[0], area.panes[0].rect().center()
         state.cursor_mm = lesion_mm
         wheel(pane, 4)
@@ -59,7 +59,7 @@ def test_frames(qtbot, figure, example, kind):
             lambda at, _, p=pane, m=middle: mouse(p, QEvent.Type.MouseMove, m + QPoint(9 * at, 9)),
         )
         mouse(pane, QEvent.Type.MouseButtonRelease, middle)
-        fuse = _frames_ms(area, lambda at, _: area.strip.opacity.setValue(50 + 5 * at))
+        fuse = _frames_ms(area, lambda at, _: area.toolbar.opacity.setValue(50 + 5 * at))
         slow = {"scroll": scroll, "window": window, "fuse": fuse}
         slow = {name: np.percentile(times_ms, 95) for name, times_ms in slow.items()}
         figure(

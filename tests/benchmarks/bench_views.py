@@ -7,7 +7,7 @@ import ttach
 
 from lesionlens.engine.models.catalog import find_model
 from lesionlens.engine.models.predictor import Predictor
-from lesionlens.engine.models.runtimes.view_maker import ViewMaker
+from lesionlens.engine.models.runtimes.torch_runtime import build_network
 from lesionlens.engine.models.weights import read_weights
 from tests.support.timing import in_turns
 
@@ -22,11 +22,11 @@ REPEATS = 15
 class OneOfTheViews(ttach.base.ImageOnlyTransform):
     """ttach has no small turn or shift of its own, so it is given ours, made ahead of time."""
 
-    def __init__(self, makers):
-        super().__init__("maker", makers)
+    def __init__(self, views):
+        super().__init__("view", views)
 
-    def apply_aug_image(self, image, maker):
-        return maker(image)[0]
+    def apply_aug_image(self, image, view):
+        return view
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -37,12 +37,12 @@ def test_views(figure, name, device):
     card, predictor = model.card, Predictor(model, device)
     patch = predictor.novelty.mean_patch.astype(np.float32)
     image = torch.from_numpy(patch)[None].to(device)
-    network = read_weights(model).network.to(device)
-    makers = [ViewMaker([view], card.recipe.size_px).to(device) for view in card.views]
-    wrapper = ttach.ClassificationTTAWrapper(network, ttach.Compose([OneOfTheViews(makers)]))
+    network = build_network(model, read_weights(model)).to(device)
+    views = list(torch.from_numpy(predictor.view_patches(patch)).to(device)[:, None])
+    wrapper = ttach.ClassificationTTAWrapper(network, ttach.Compose([OneOfTheViews(views)]))
 
     def loop():
-        return torch.cat([network(maker(image)[0]) for maker in makers]).cpu()
+        return torch.cat([network(view) for view in views]).cpu()
 
     looped = card.aggregation.probability(loop().numpy())
     assert card.aggregation.probability(predictor.run(patch).logits) == pytest.approx(

@@ -48,7 +48,9 @@ def nifti_cohort(folder, labels, roles=("ct", "suv"), *, signals=None, points=Fa
         patient, signal = f"{prefix}{number}", signals[number] if signals else number % 2
         for role in roles:
             around, *lesions = _LEVELS[role]
-            level = lesions[signal if role == roles[-1] else 0] * random.uniform(0.85, 1.15)
+            level = np.interp(signal * (role == roles[-1]), (0, 1), lesions) * random.uniform(
+                0.85, 1.15
+            )
             data = np.where(inside, level, around) * random.normal(1, 0.05, grid.shape)
             write_volume(Volume(data.astype(np.float32), grid), folder / f"{patient}_{role}.nii")
         files = [f"{patient}_{role}.nii" for role in roles]

@@ -16,10 +16,9 @@ from lesionlens.engine.models.classifier.card import (
 from lesionlens.engine.models.classifier.novelty import Novelty
 from lesionlens.engine.models.classifier.recipe import PROSTATEX
 from lesionlens.engine.models.classifier.trained_on import TrainedOn
-from lesionlens.engine.models.classifier.views import VIEWS
+from lesionlens.engine.models.classifier.views import make_views
 from lesionlens.engine.models.runtimes.network import Network
-from lesionlens.engine.models.runtimes.view_maker import ViewMaker
-from lesionlens.engine.models.weights import write_bundle
+from lesionlens.engine.training import run
 
 TINY = Architecture(backbone="test_resnet", stages=2, input_px=16, centre_means=True)
 LAX = Reliability(feature_distance=1e6, intensity_distance=1e6, view_spread=1, click_spread=1)
@@ -44,7 +43,7 @@ def write_model(folder, recipe=PROSTATEX, *, origin="phantom", ci=(0.7, 0.9), **
     network.standardise_by(batch)
     network.head.weight[:] *= 0.05
     network.head.weight[1, -1 - len(recipe.channels)] = 0.8  # its mean over the central quarter
-    views = ViewMaker(VIEWS, recipe.size_px)(batch)
+    views = torch.tensor(np.array([make_views(patch) for patch in patches]))
     logits = network(views.flatten(0, 1)).unflatten(0, views.shape[:2]).numpy()
     fields = {
         "name": folder.name,
@@ -70,7 +69,7 @@ def write_model(folder, recipe=PROSTATEX, *, origin="phantom", ci=(0.7, 0.9), **
         "background": Background.of(logits),
     }
     novelty = Novelty.fit(patches, network.features(batch))
-    return write_bundle(folder, ClassifierCard(**fields | card_fields), network, novelty)
+    return run.write_model(folder, ClassifierCard(**fields | card_fields), network, novelty)
 
 
 def install_only(monkeypatch, **options_by_name):

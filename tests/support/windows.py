@@ -7,13 +7,17 @@ from PySide6.QtCore import QEvent, QEventLoop, QSize, Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel
 
-from lesionlens.viewer.imports import unhook_imports
+from lesionlens.viewer import runtime
 
 
 @contextmanager
 def new_window(width=1366, height=768):
     """A shown window, which is closed and destroyed afterwards."""
-    unhook_imports()
+    with runtime.configured():
+        yield from _shown_window(width, height)
+
+
+def _shown_window(width, height):
     from lesionlens.viewer.theme import apply_theme
     from lesionlens.viewer.window import Window
 

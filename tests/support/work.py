@@ -98,3 +98,8 @@ def plain(work):
         for each in work.findings.lesions
     ]
     return lesions, replace(work, findings=replace(work.findings, lesions=()))
+
+
+def give(state, lesion_id, model, result, *, with_mask=True):
+    basis = state.session.basis(state.findings.lesion(lesion_id), model, with_mask=with_mask)
+    state.keep_results({basis: result})

@@ -4,7 +4,7 @@ import time
 import pytest
 
 from lesionlens.engine.errors import InputError
-from lesionlens.viewer.jobs import Job, Jobs
+from lesionlens.viewer.jobs import Job, Jobs, Priority
 from tests.support.windows import spin, wait_until
 
 
@@ -90,7 +90,7 @@ def test_a_refusal_keeps_its_message_and_a_crash_does_not(jobs):
 
 def test_a_waiting_job_that_is_cancelled_never_runs(threaded):
     endings, ran = [], []
-    threaded.submit(recorded(endings, "old", ran.append, can_wait=True))
+    threaded.submit(recorded(endings, "old", ran.append, priority=Priority.LATER))
     threaded.submit(recorded(endings, "new", lambda _: 1))
     wait_until(lambda: threaded.is_idle)
     assert (endings, ran) == ([("old", "cancelled"), ("new", "done", 1)], [])
@@ -109,15 +109,19 @@ def test_work_goes_on_although_the_gui_thread_never_answers(threaded):
 
 
 def test_a_job_that_can_wait_starts_after_a_chain_of_others(threaded):
-    threaded._patience.setInterval(60_000)
     steps = []
 
     def chain(name, then=lambda _: None):
         threaded.submit(
-            Job(channel=name, work=lambda _: (time.sleep(0.1), steps.append(name)), done=then)
+            Job(
+                channel=name,
+                work=lambda _: (time.sleep(0.1), steps.append(name)),
+                done=then,
+                priority=Priority.CLICK,
+            )
         )
 
-    threaded.submit(recorded([], "save", lambda _: steps.append("save"), can_wait=True))
+    threaded.submit(recorded([], "save", lambda _: steps.append("save"), priority=Priority.LATER))
     chain("outline", then=lambda _: chain("predict"))
     wait_until(lambda: threaded.is_idle)
     assert steps == ["outline", "predict", "save"]
@@ -126,7 +130,9 @@ def test_a_job_that_can_wait_starts_after_a_chain_of_others(threaded):
 def test_a_job_does_not_wait_for_ever_for_the_one_ahead(threaded):
     release, done = threading.Event(), []
     threaded.submit(Job(channel="slow", work=lambda _: release.wait(60), done=done.append))
-    threaded.submit(Job(channel="next", work=lambda _: "next", done=done.append, can_wait=True))
+    threaded.submit(
+        Job(channel="next", work=lambda _: "next", done=done.append, priority=Priority.LATER)
+    )
     wait_until(lambda: done)
     release.set()
     assert done == ["next"]

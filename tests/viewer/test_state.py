@@ -6,8 +6,10 @@ from hypothesis import strategies as st
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.viewer.history import History
-from lesionlens.viewer.state import Blinding, Result
+from lesionlens.viewer.session import Result
+from lesionlens.viewer.state import Blinding
 from tests.support.panes import SPOT_MM, ball, prostate_exam
+from tests.support.work import give
 
 
 def with_lesion(state):
@@ -52,7 +54,7 @@ def test_an_attribute_announces_only_a_change(state):
 
 def test_no_listener_sees_a_new_lesion_unselected_or_with_anothers_result(state):
     first, seen = with_lesion(state), []
-    state.results = {(first.id, "model"): Result()}
+    give(state, first.id, "model", Result())
     for signal in (state.results_changed, state.selected_id_changed, state.findings_changed):
         signal.connect(lambda: seen.append((state.selected, state.results)))
     second = Lesion(point_mm=(1.0, 2.0, 3.0))
@@ -62,11 +64,9 @@ def test_no_listener_sees_a_new_lesion_unselected_or_with_anothers_result(state)
 
 def test_a_new_outline_voids_only_the_numbers_that_rest_on_it(state):
     lesion = with_lesion(state)
-    state.measurements = {lesion.id: object()}
-    state.results = {
-        (lesion.id, "masked"): Result(needs_mask=True),
-        (lesion.id, "centred"): Result(needs_mask=False),
-    }
+    state.keep_measurements({state.session.basis(lesion): object()}, None, None)
+    give(state, lesion.id, "masked", Result())
+    give(state, lesion.id, "centred", Result(), with_mask=False)
     state.edit(state.findings.with_lesion(replace(lesion, name="Index")), "rename")
     assert len(state.results) == 2
     assert state.measurements
@@ -82,8 +82,8 @@ def test_a_new_outline_voids_only_the_numbers_that_rest_on_it(state):
 
 def test_other_images_void_every_number(state):
     lesion = with_lesion(state)
-    state.measurements = {lesion.id: object()}
-    state.results = {(lesion.id, "centred"): Result(needs_mask=False)}
+    state.keep_measurements({state.session.basis(lesion): object()}, None, None)
+    give(state, lesion.id, "centred", Result(), with_mask=False)
     state.show(prostate_exam())
     assert not state.results
     assert not state.measurements
@@ -115,3 +115,12 @@ def test_the_model_waits_for_a_score_or_an_aided_arm(state):
     assert state.model_visible(lesion)
     state.score_first, state.blinding = False, Blinding()
     assert not state.model_visible(lesion)
+
+
+def test_a_result_that_arrives_for_an_earlier_outline_is_not_kept(state):
+    lesion = with_lesion(state)
+    asked = state.session.basis(lesion, "model")
+    smaller = replace(lesion, mask=ball(lesion.mask.grid, radius_mm=3))
+    state.edit(state.findings.with_lesion(smaller), "erase")
+    state.keep_results({asked: Result()})
+    assert not state.results

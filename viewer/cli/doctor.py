@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from functools import partial
-from importlib.metadata import version
+from importlib.metadata import distributions, version
 
 import click
 
@@ -52,6 +52,7 @@ def _checks() -> Iterator[_Check]:
     yield _Check("program", "LesionLens", True, f"{version('lesionlens')}, {system}")
     yield _tried("program", "window", _qt)
     yield _tried("program", "device", _device)
+    yield _tried("program", "ONNX Runtime", _onnx_runtime)
     yield _tried("program", "saved work", _saved_work)
     for name, syntax in _SYNTAXES.items():
         yield _tried("decoders", name, partial(_decoder, syntax))
@@ -93,10 +94,24 @@ def _device() -> str:
     from lesionlens.engine.models.runtimes.devices import choose_device, passed_over
 
     device = choose_device()
-    kind = f"{torch.get_num_threads()} threads" if device.type == "cpu" else "Apple GPU"
-    if device.type == "cuda":
+    kind = f"{torch.get_num_threads()} threads" if device == "cpu" else "Apple GPU"
+    if device.startswith("cuda"):
         kind = torch.cuda.get_device_name(device)
     return f"{device} ({kind}), torch {torch.__version__}. {passed_over()}".rstrip(". ")
+
+
+def _onnx_runtime() -> str:
+    """Its two packages share one folder, so that each overwrites the other's files."""
+    names = ("onnxruntime", "onnxruntime-gpu")
+    installed = [name for name in names if next(iter(distributions(name=name)), None)]
+    if len(installed) > 1:
+        raise LesionLensError(
+            f"{' and '.join(installed)} are both installed, and clash. Run `pip uninstall "
+            f"{' '.join(installed)}`, then `pip install {names[sys.platform != 'darwin']}`."
+        )
+    import onnxruntime
+
+    return str(onnxruntime.__version__)
 
 
 def _saved_work() -> str:

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING
 
 import click
 
+from lesionlens import engine
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging.geometry import Point
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.progress import Progress
+from lesionlens.engine.store.work import Work
 from lesionlens.viewer.cli.console import (
     device_option,
     json_option,
@@ -28,8 +30,7 @@ from lesionlens.viewer.cli.lesion_options import (
 from lesionlens.viewer.cli.study_options import StudyChoice, study_options
 
 if TYPE_CHECKING:
-    from lesionlens.engine.exports.case import ExportedCase
-    from lesionlens.engine.models.catalog import Model
+    from lesionlens.engine.opening import OpenExam
 
 
 @click.command()
@@ -73,9 +74,7 @@ def command(
     if model and no_model:
         raise InputError("Give either --model or --no-model.")
 
-    from lesionlens.engine.exports.case import ExportedCase
-    from lesionlens.engine.exports.folder import export_case, replaceable_files
-    from lesionlens.engine.imaging.registration import align
+    from lesionlens.engine.exports.folder import replaceable_files
     from lesionlens.engine.models import catalog
     from lesionlens.engine.models.classifier.wording import why_no_model
 
@@ -87,28 +86,27 @@ def command(
     chosen = catalog.find_model(model) if model else None
     with progress_bar() as progress:
         if saved:
-            case = _saved_case(source, progress)
+            exam, work = _saved(source, progress)
         else:
-            study, exam = source.open(progress)
-            exam = align(exam)
-            lesions = find_lesions(exam, points, mask, threshold, study=study)
-            case = ExportedCase(study=study, exam=exam, findings=Findings(lesions=lesions))
+            exam = source.open(progress)
+            work = Work(findings=Findings(lesions=find_lesions(exam, points, mask, threshold)))
             chosen = chosen or catalog.default_model(exam)
-        case = replace(case, models=catalog.installed_models(), hide_identity=hide_identity)
-        if no_model:
-            case = replace(case, predictions={})
-        elif chosen:
-            case = _predicted(case, chosen, device, progress)
-        if impression is not None:
-            case = replace(case, findings=replace(case.findings, impression=impression))
-        exported = export_case(case, folder, progress)
+        findings = work.findings
+        exported = engine.export(
+            exam,
+            findings if impression is None else replace(findings, impression=impression),
+            folder,
+            engine.load_model(chosen, device) if chosen and not no_model else None,
+            predictions={} if no_model else work.predictions,
+            hide_identity=hide_identity,
+            progress=progress,
+        )
 
-    notes = [*exported.notes, *(failure for entry in case.entries for failure in entry.failures)]
-    notes += repeated_points(points, case.findings.lesions)
-    overlays = (lesion for lesion in case.findings.lesions if lesion.overlay)
+    notes = [*exported.notes, *repeated_points(points, findings.lesions)]
+    overlays = (lesion for lesion in findings.lesions if lesion.overlay)
     notes += [f"{lesion.name} is left out: it is an overlay, and no lesion." for lesion in overlays]
     if not (chosen or saved or no_model):
-        notes.append(why_no_model(case.exam, catalog.models_for(case.exam)))
+        notes.append(why_no_model(exam, catalog.models_for(exam)))
     if as_json:
         print_json({"files": [str(path) for path in exported.files], "notes": notes})
         return
@@ -116,13 +114,9 @@ def command(
         click.echo(line)
 
 
-def _saved_case(source: StudyChoice, progress: Progress) -> ExportedCase:
-    from lesionlens.engine.exports.case import ExportedCase
-    from lesionlens.engine.imaging.loading import load_exam
-    from lesionlens.engine.imaging.registration import align
+def _saved(source: StudyChoice, progress: Progress) -> tuple[OpenExam, Work]:
     from lesionlens.engine.imaging.roles.assignment import choose
     from lesionlens.engine.store.study_store import StudyStore
-    from lesionlens.engine.store.work import Work
 
     study = source.study(progress)
     work = StudyStore(study).load()
@@ -131,26 +125,5 @@ def _saved_case(source: StudyChoice, progress: Progress) -> ExportedCase:
     for lesion in work.findings.lesions:
         if lesion.provisional:
             click.echo(f"{lesion.name} is left out: it was clicked, but not kept.", err=True)
-    study = choose(study, work.choices)
-    exam = load_exam(study, progress)
-    exam = align(exam) if work.use_alignment else exam
-    return ExportedCase(
-        study=study, exam=exam, findings=work.findings, predictions=work.predictions
-    )
-
-
-def _predicted(case: ExportedCase, model: Model, device: str, progress: Progress) -> ExportedCase:
-    """A lesion that the model cannot take, as for a missing sequence, is reported with why."""
-    from lesionlens.engine.assessment import predict
-    from lesionlens.engine.models.predictor import Predictor
-
-    progress("Loading the model", 0, 0)
-    predictor = Predictor(model, device)
-    predictions, failures = dict(case.predictions), {}
-    for done, lesion in enumerate(case.findings.kept):
-        progress("Predicting", done, len(case.findings.kept))
-        try:
-            predictions[lesion.id, model.name] = predict(predictor, case.exam, lesion)
-        except InputError as error:
-            failures[lesion.id, model.name] = str(error)
-    return replace(case, predictions=predictions, failures=failures, models=(model, *case.models))
+    exam = engine.open_study(choose(study, work.choices), progress=progress)
+    return exam if work.use_alignment else replace(exam, alignment=None), work

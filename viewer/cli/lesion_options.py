@@ -16,9 +16,8 @@ from lesionlens.engine.lesions.outline_settings import DEFAULT_SETTINGS, Outline
 from lesionlens.viewer.cli.console import points_option
 
 if TYPE_CHECKING:
-    from lesionlens.engine.imaging.exam import Exam
-    from lesionlens.engine.imaging.study import Study
     from lesionlens.engine.lesions.lesion import Lesion
+    from lesionlens.engine.opening import OpenExam
 
 _Command = TypeVar("_Command", bound=Callable[..., object])
 
@@ -51,12 +50,11 @@ def check_choice(points: Sequence[Point], mask: Path | None, threshold: str | No
 
 
 def find_lesions(
-    exam: Exam,
+    exam: OpenExam,
     points: Sequence[Point],
     mask: Path | None,
     threshold: str | None = None,
     *,
-    study: Study | None = None,
     settings: OutlineSettings = DEFAULT_SETTINGS,
     one_for_each: bool = False,
 ) -> tuple[Lesion, ...]:
@@ -68,7 +66,7 @@ def find_lesions(
     if mask is not None:
         from lesionlens.engine.lesions.from_masks import read_lesions
 
-        return read_lesions(exam, mask, study=study)
+        return read_lesions(exam, mask, study=exam.study)
 
     from lesionlens.engine.lesions.outline import outline, outline_each
 

@@ -73,20 +73,18 @@ def command(
     as_json: bool,
 ) -> None:
     """Outline lesions at points, or read them from a mask file, and measure them."""
-    from lesionlens.engine.imaging.registration import align
-
     check_choice(points, mask, threshold)
     if mask and (grow or box_mm or on_ct):
         raise InputError("--grow, --box and --on-ct shape the outlines of --at, not a mask's.")
     if save_mask:
         suffix_to_write(save_mask)
     with progress_bar() as progress:
-        study, exam = source.open(progress, roles=MAIN_ROLES)
-    exam = align(exam)
+        exam = source.open(progress, roles=MAIN_ROLES)
+    study = exam.study
     if on_ct:
         exam.volume(Role.CT)
     settings = OutlineSettings(grow=grow, box_mm=box_mm, on_ct=on_ct)
-    lesions = find_lesions(exam, points, mask, threshold, study=study, settings=settings)
+    lesions = find_lesions(exam, points, mask, threshold, settings=settings)
     summary = measure_findings(exam, Findings(lesions=lesions))
     notes = _notes(study, exam) + repeated_points(points, lesions)
     if save_mask:

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from lesionlens.engine.errors import InputError, LesionLensError, ModelError
+from lesionlens import engine
+from lesionlens.engine.errors import InputError, LesionLensError
 from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.geometry import Point, format_point
 from lesionlens.engine.imaging.roles import MAIN_ROLES
 from lesionlens.engine.models import catalog
-from lesionlens.engine.models.classifier.wording import seen_patient_notes, why_no_model
+from lesionlens.engine.models.classifier.wording import seen_patient_notes
 from lesionlens.engine.progress import Progress
 from lesionlens.viewer.cli.console import (
     device_option,
@@ -55,25 +56,23 @@ class _Runner:
 
     def check_set_up(self) -> None:
         """Refuse a damaged model or an absent device once, and not in every row."""
-        from lesionlens.engine.models.runtimes.devices import choose_device
+        from lesionlens.engine.models.runtimes.devices import inference_device
 
-        choose_device(self._device)
+        inference_device(self._device)
         if self._chosen:
             self._predictor(self._chosen)
 
     def predict(self, exam: Exam, lesion: Lesion, *other_ids: str) -> Prediction:
-        model = self._chosen or _default_model(exam)
-        model.check_fits(exam)
-        from lesionlens.engine.assessment import predict
+        from lesionlens.engine.assessment import model_for
 
-        prediction = predict(self._predictor(model), exam, lesion)
+        model = self._chosen or model_for(exam)
+        model.check_fits(exam)
+        prediction = engine.predict(self._predictor(model), exam, lesion)
         return prediction.with_notes(seen_patient_notes(model.card, exam, *other_ids))
 
     def _predictor(self, model: catalog.Model) -> Predictor:
-        from lesionlens.engine.models.predictor import Predictor
-
         if model.folder not in self._predictors:
-            self._predictors[model.folder] = Predictor(model, self._device)
+            self._predictors[model.folder] = engine.load_model(model, self._device)
         return self._predictors[model.folder]
 
 
@@ -118,11 +117,8 @@ def _of_study(
     threshold: str | None,
     progress: Progress,
 ) -> Iterator[_Entry]:
-    from lesionlens.engine.imaging.registration import align
-
-    study, exam = source.open(progress, roles=MAIN_ROLES)
-    exam = align(exam)
-    lesions = find_lesions(exam, points, mask, threshold, study=study, one_for_each=True)
+    exam = source.open(progress, roles=MAIN_ROLES)
+    lesions = find_lesions(exam, points, mask, threshold, one_for_each=True)
     for done, lesion in enumerate(lesions):
         progress("Predicting", done, len(lesions))
         yield _Entry(lesion.name, runner.predict(exam, lesion))
@@ -142,20 +138,6 @@ def _of_cohort(runner: _Runner, table: Path, progress: Progress) -> Iterator[_En
             yield _Entry(name, runner.predict(*opener.open(row), row.patient), carried=carried)
         except (LesionLensError, OSError) as error:
             yield _Entry(name, error=str(error), carried=carried)
-
-
-def _default_model(exam: Exam) -> catalog.Model:
-    if model := catalog.default_model(exam, asked=True):
-        return model
-    offered = catalog.models_for(exam)
-    advice = [why_no_model(exam, offered)]
-    if exam.kind == "petct":
-        advice.append("See `lesionlens train --preset egfr`.")
-        on_request = (model.name for model in offered if model.ignores_pet(exam))
-        advice += [
-            f"--model {name} reads the CT alone, and ignores the PET." for name in on_request
-        ]
-    raise ModelError(" ".join([*advice, *catalog.damaged_models()]))
 
 
 def _as_json(entry: _Entry) -> dict[str, object]:
@@ -190,7 +172,7 @@ def _lines(prediction: Prediction) -> Iterator[tuple[str, str]]:
 def _figures(prediction: Prediction) -> Iterator[tuple[str, str]]:
     yield "Methods", ", ".join(f"{name} {p:.2f}" for name, p in prediction.methods.items())
     yield "Moves", prediction.movement
-    positive = prediction.classes[1]
+    positive = prediction.classes[-1]
     views = zip(prediction.views, prediction.shap[positive], strict=True)
     strongest = sorted(views, key=lambda view: -abs(view[1]))[:_STRONGEST_VIEWS]
     journey = f"{prediction.base[positive]:.3f} → {prediction.scores[positive]:.3f}"

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from lesionlens import engine
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.pet.header import SUV_KINDS, SuvInputs, SuvSettings
 from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.selection import pick_series, pick_study, pick_volume
@@ -20,6 +20,7 @@ from lesionlens.engine.progress import Progress, silent
 
 if TYPE_CHECKING:
     from lesionlens.engine.imaging.study import Scan, Study, VolumeRef
+    from lesionlens.engine.opening import OpenExam
 
 _Callback = Callable[..., object]
 
@@ -69,12 +70,8 @@ class StudyChoice:
 
     def open(
         self, progress: Progress = silent, *, roles: Collection[Role] | None = None
-    ) -> tuple[Study, Exam]:
-        """The study and its exam, which is not yet aligned."""
-        from lesionlens.engine.imaging.loading import load_exam
-
-        study = self.study(progress)
-        return study, load_exam(study, progress, roles=roles)
+    ) -> OpenExam:
+        return engine.open_study(self.study(progress), roles=roles, progress=progress)
 
     def _volumes_of(self, study: Study, name: str | None) -> list[VolumeRef]:
         """A diffusion series stands for its highest b, and for the ADC map that it may hold."""

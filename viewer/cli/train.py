@@ -11,12 +11,14 @@ from typing import TYPE_CHECKING, Any
 import click
 from pydantic import TypeAdapter, ValidationError
 
+from lesionlens import engine
 from lesionlens.engine.cohorts.about import About
 from lesionlens.engine.cohorts.presets import CUSTOM, PRESETS
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.models.classifier.recipe import RECIPES
 from lesionlens.engine.progress import Progress, silent
 from lesionlens.engine.training.events import Event, Notice
+from lesionlens.engine.training.folds import require_trainable
 from lesionlens.engine.training.processes import is_leader
 from lesionlens.engine.training.settings import Settings
 from lesionlens.engine.training.sharing import REPORT_FILE
@@ -89,6 +91,7 @@ def _settings_options(callback: _Callback) -> _Callback:
 @click.option("--preset", type=click.Choice(list(PRESETS)), default=CUSTOM.name, help="The task.")
 @click.option("--recipe", type=click.Choice(list(RECIPES)), help="How patches are cut.")
 @click.option("--channels", default="", metavar="ROLE,...", help="Keep only these: ct, for one.")
+@click.option("--classes", default="", metavar="A,B,C", help="Tell these apart; positive last.")
 @click.option("--one-click", is_flag=True, help="Also score lesions with one-click outlines.")
 @click.option("--about", type=_PATH, metavar="FILE.json", help="The card's words.")
 @click.option("--checkpoints", type=_PATH, metavar="DIR", help="Keep checkpoints here for good.")
@@ -105,6 +108,7 @@ def command(
     preset: str,
     recipe: str | None,
     channels: str,
+    classes: str,
     one_click: bool,
     about: Path | None,
     checkpoints: Path | None,
@@ -127,6 +131,7 @@ def command(
         preset=PRESETS[preset],
         recipe=RECIPES[recipe] if recipe else None,
         channels=tuple(channels.lower().replace(",", " ").replace("+", " ").split()),
+        classes=tuple(filter(None, map(str.strip, classes.split(",")))),
         one_click=one_click,
         about=_read_about(about) if about else plan.about,
     )
@@ -140,14 +145,12 @@ def command(
     if folder is None:
         _estimate(prepared, settings, as_json=as_json)
         return
-    prepared.require_trainable(settings)
-
-    from lesionlens.engine.training.model_folder import train_cohort
+    require_trainable(prepared.patch_set, settings)
 
     with progress_bar() as progress:
         on_event = functools.partial(_show, progress)
-        outcome = train_cohort(
-            prepared, settings, folder, on_event, split_by=split_by, checkpoints=checkpoints
+        outcome = engine.train(
+            prepared, folder, settings, on_event, split_by=split_by, checkpoints=checkpoints
         )
     if outcome:
         _report(outcome, prepared.check, folder, splits=bool(split_by), as_json=as_json)
@@ -157,7 +160,7 @@ def _estimate(prepared: Prepared, settings: Settings, *, as_json: bool) -> None:
     """A cohort that cannot be trained on is a result of the check, and no refusal."""
     seconds, obstacle = None, ""
     try:
-        prepared.require_trainable(settings)
+        require_trainable(prepared.patch_set, settings)
     except InputError as error:
         obstacle = str(error)
     else:

@@ -7,9 +7,11 @@ from pathlib import Path
 
 import click
 
+from lesionlens import engine
 from lesionlens.engine.cohorts.plan import CohortOptions
 from lesionlens.engine.cohorts.preparing import prepare
 from lesionlens.engine.errors import LesionLensError
+from lesionlens.engine.training.folds import require_trainable
 from lesionlens.engine.training.settings import Settings
 from lesionlens.viewer.cli import train_messages as messages
 
@@ -37,14 +39,14 @@ def _work(
     check = prepared.check
     unusable = [[row.place, row.patient, row.reason] for row in check.unusable]
     _tell(messages.Checked(check.summary, list(check.notes), unusable))
-    prepared.require_trainable(settings)
+    require_trainable(prepared.patch_set, settings)
     _tell(messages.StepMessage("Starting" if folder else "Estimating the time", 0, 0))
 
-    from lesionlens.engine.training.model_folder import Trained, estimate, train_cohort
+    from lesionlens.engine.training.model_folder import Trained, estimate
 
     if folder is None:
         return messages.Estimated(estimate(prepared, settings))
-    outcome = train_cohort(prepared, settings, folder, _tell, split_by=split_by)
+    outcome = engine.train(prepared, folder, settings, _tell, split_by=split_by)
     assert outcome is not None
     aucs = []
     if isinstance(outcome, Trained):

@@ -1,1 +1,1 @@
-"""What happens after the user acts: each flow turns a request into jobs and state."""
+"""What happens after the user acts: each controller turns a request into jobs and state."""

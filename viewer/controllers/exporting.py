@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, QStandardPaths, Qt, QUrl
 from PySide6.QtGui import QDesktopServices, QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QPlainTextEdit, QWidget
 
+from lesionlens import engine
 from lesionlens.engine.exports import text
 from lesionlens.engine.exports.case import Exported, ExportedCase
 from lesionlens.engine.progress import Progress
@@ -26,10 +27,10 @@ class Exporting(QObject):
         self._state, self._jobs, self._window = state, jobs, parent
         self._waiting: Path | None = None
         """Where to export to, once the lesions' outlines and results are in."""
-        self._shown = state.study
+        self._shown = state.session.study
         """The study with the choices that the images have; newer ones may still be loading."""
-        state.exam_changed.connect(self._follow_exam)
-        state.study_changed.connect(self._give_up)
+        state.loaded.connect(self._follow_exam)
+        state.opened.connect(self._give_up)
         for changed in (state.findings_changed, state.results_changed, state.model_changed):
             changed.connect(self._export_if_ready)
 
@@ -52,20 +53,19 @@ class Exporting(QObject):
             self._jobs.submit(Job(channel="report", work=partial(_text, case), done=self._copy))
 
     def _follow_exam(self) -> None:
-        self._shown = self._state.study
+        self._shown = self._state.session.study
 
     def _may_report(self) -> bool:
-        return self._state.exam is not None and self._state.blinding is None
+        return self._state.session.exam is not None
 
     def _case(self) -> ExportedCase | None:
         state = self._state
-        if self._shown is None or state.exam is None or state.blinding:
+        if self._shown is None or state.session.exam is None or state.blinding:
             return None
-        shown = {lesion.id for lesion in state.findings.kept if state.model_visible(lesion)}
-        results = {key: result for key, result in state.results.items() if key[0] in shown}
+        results = state.results
         return ExportedCase(
             study=self._shown,
-            exam=state.exam,
+            exam=state.session.exam,
             findings=state.findings,
             predictions={key: each.prediction for key, each in results.items() if each.prediction},
             failures={key: each.error for key, each in results.items() if each.error},
@@ -174,6 +174,15 @@ def _text(case: ExportedCase, progress: Progress) -> str:
 
 
 def _export(case: ExportedCase, folder: Path, progress: Progress) -> Exported:
-    from lesionlens.engine.exports.folder import export_case  # matplotlib and highdicom are slow
+    from lesionlens.engine.opening import OpenExam
 
-    return export_case(case, folder, progress)
+    return engine.export(
+        OpenExam.of(case.exam, case.study),
+        case.findings,
+        folder,
+        predictions=case.predictions,
+        failures=case.failures,
+        models=case.models,
+        hide_identity=case.hide_identity,
+        progress=progress,
+    )

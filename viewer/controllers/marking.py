@@ -59,7 +59,7 @@ class Marking(QObject):
 
     def _outline_for_model(self) -> None:
         state = self._state
-        exam, model = state.exam, state.model
+        exam, model = state.session.exam, state.model
         if not (state.blinding and exam and model and model.card.recipe.uses_outline):
             return
         for lesion in state.findings.lesions:

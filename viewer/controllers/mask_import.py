@@ -25,16 +25,16 @@ class MaskImport(QObject):
         self._channels: set[str] = set()
         self._has_read_own = False
         state.masks_requested.connect(self._request)
-        state.study_changed.connect(self._forget_study)
+        state.opened.connect(self._forget_study)
         state.blinding_changed.connect(self._cancel)
-        state.exam_changed.connect(self._follow_exam)
+        state.loaded.connect(self._follow_exam)
 
     def _request(self, path: Path) -> None:
         if self._state.blinding:
             return
-        if self._state.exam is None:
+        if self._state.session.exam is None:
             self._waiting.append(path)
-            if self._state.study is None:
+            if self._state.session.study is None:
                 self._state.problem.emit(
                     "That file holds outlines and no images. Open its images, and they will appear."
                 )
@@ -51,25 +51,25 @@ class MaskImport(QObject):
 
     def _follow_exam(self) -> None:
         state = self._state
-        if state.exam is None or state.blinding:
+        if state.session.exam is None or state.blinding:
             return
-        if state.study and not self._has_read_own:
+        if state.session.study and not self._has_read_own:
             self._has_read_own = True
-            for file in state.study.masks:
+            for file in state.session.study.masks:
                 self._read(file.path, is_own=True)
         while self._waiting:
             self._read(self._waiting.pop(0), is_own=False)
 
     def _read(self, path: Path, *, is_own: bool) -> None:
         state = self._state
-        if state.exam is not None:
+        if state.session.exam is not None:
             self._channels.add(channel := f"masks {path}")
             self._jobs.submit(
                 Job(
                     channel=channel,
                     lane="masks",
                     title="Reading outlines",
-                    work=partial(_read, state.exam, state.study, path),
+                    work=partial(_read, state.session.exam, state.session.study, path),
                     done=self._add_own if is_own else self._add_opened,
                     failed=partial(self._refused, path),
                 )
@@ -77,7 +77,7 @@ class MaskImport(QObject):
 
     def _refused(self, path: Path, message: str) -> None:
         state = self._state
-        state.problem.emit(without_paths(message, [path]) if state.identity_hidden else message)
+        state.problem.emit(without_paths(message, [path]) if state.veil else message)
 
     def _add_own(self, lesions: tuple[Lesion, ...]) -> None:
         """They come with the images, so adding them is no step to undo."""

@@ -1,14 +1,17 @@
 """From a path to an aligned exam on the screen."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal
 
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
+from lesionlens import engine
 from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.geometry import Point
 from lesionlens.engine.imaging.roles import Role
@@ -19,23 +22,22 @@ from lesionlens.engine.progress import Progress
 from lesionlens.engine.redaction import without_paths
 from lesionlens.engine.scratch import ScratchFolder
 from lesionlens.viewer.jobs import Job, Jobs
+from lesionlens.viewer.session import Prior
 from lesionlens.viewer.settings import remember_path
-from lesionlens.viewer.state import Prior, State
+from lesionlens.viewer.state import State
+
+if TYPE_CHECKING:
+    from lesionlens.engine.opening import OpenExam
 
 _LANE = "load"
 _READER_STUDY_SUFFIXES = (".llstudy", ".llreader")
-
-
-class _Loaded(NamedTuple):
-    study: Study
-    exam: Exam
 
 
 class Opening(QObject):
     def __init__(self, state: State, jobs: Jobs, parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self._state, self._jobs = state, jobs
-        self._loaded: _Loaded | None = None
+        self._loaded: OpenExam | None = None
         self._click_mm: Point | None = None
         self._demo_folder: ScratchFolder | None = None
         state.open_requested.connect(self.open)
@@ -43,7 +45,7 @@ class Opening(QObject):
         state.prior_requested.connect(self._load_prior)
         state.choices_changed.connect(self._load)
         state.use_alignment_changed.connect(self._show)
-        state.study_changed.connect(self._drop_study)
+        state.opened.connect(self._drop_study)
         state.handed_over.connect(self.close_study)
 
     def open(self, path: Path, study_uid: str = "", *, click_mm: Point | None = None) -> None:
@@ -78,7 +80,7 @@ class Opening(QObject):
         """Open what was dropped. Files that are named as masks join the open study."""
         from lesionlens.engine.imaging.files.names import is_mask
 
-        if self._state.study and all(is_mask(path) for path in paths):
+        if self._state.session.study and all(is_mask(path) for path in paths):
             for path in paths:
                 self._state.masks_requested.emit(path)
         elif len({path.parent for path in paths}) == 1:
@@ -87,7 +89,7 @@ class Opening(QObject):
             self._state.problem.emit("Drop one folder, or several items from the same folder.")
 
     def open_study(self, study: Study, click_mm: Point | None = None) -> None:
-        self._state.begin(study)
+        self._state.begin(self._state.unveiled(study))
         self._click_mm = click_mm
         self._load()
 
@@ -95,7 +97,7 @@ class Opening(QObject):
         """Show the latest other study under a path beside the open one."""
 
         def scanned(found: Scan) -> None:
-            current = self._state.study
+            current = self._state.session.study
             if current is None:
                 return
             others = [s for s in found.studies if s.series and s.long_key != current.long_key]
@@ -152,7 +154,7 @@ class Opening(QObject):
         self._jobs.cancel("prior")
 
     def _load(self) -> None:
-        study = self._state.study
+        study = self._state.session.study
         if study is None:
             return
         if self._loaded and self._loaded.study.choices == study.choices:
@@ -168,18 +170,18 @@ class Opening(QObject):
                 lane=_LANE,
                 title="Loading images",
                 work=partial(_load, study, self._loaded, preview),
-                done=partial(self._arrived, study),
+                done=self._arrived,
                 failed=self._failed,
                 cancelled=partial(self._give_up, study),
             )
         )
 
     def _preview(self, role: Role, volume: Volume) -> None:
-        if self._state.exam is None:
-            self._state.previews = {**self._state.previews, role: volume}
+        if self._state.session.exam is None:
+            self._state.previews = {**self._state.session.previews, role: volume}
 
-    def _arrived(self, study: Study, exam: Exam) -> None:
-        self._loaded = _Loaded(study, exam)
+    def _arrived(self, exam: OpenExam) -> None:
+        self._loaded = exam
         self._state.alignment = exam.alignment
         self._show()
         click_mm, self._click_mm = self._click_mm, None
@@ -189,22 +191,21 @@ class Opening(QObject):
 
     def _failed(self, message: str) -> None:
         self._say(message)
-        self._give_up(self._state.study)
+        self._give_up(self._state.session.study)
 
     def _give_up(self, study: Study | None) -> None:
         """Take back a choice that did not reach the images, lest it seem to explain them."""
-        if study is self._state.study:
+        if study is self._state.session.study:
             self._state.previews = {}
             if self._loaded:
                 self._state.choices = self._loaded.study.choices
 
     def _show(self) -> None:
-        if self._loaded:
-            exam = self._loaded.exam
+        if exam := self._loaded:
             self._state.show(exam if self._state.use_alignment else replace(exam, alignment=None))
 
     def _load_prior(self, study: Study) -> None:
-        current = self._state.study
+        current, study = self._state.session.study, self._state.unveiled(study) or study
 
         def loaded(exam: Exam) -> None:
             self._state.prior = Prior(study, exam)
@@ -228,13 +229,8 @@ def _scan(path: Path, study_uid: str, progress: Progress) -> Scan:
 
 def _load(
     study: Study,
-    previous: _Loaded | None,
+    previous: OpenExam | None,
     on_preview: Callable[[Role, Volume], None] | None,
     progress: Progress,
-) -> Exam:
-    from lesionlens.engine.imaging.loading import load_exam
-    from lesionlens.engine.imaging.registration import align
-
-    exam = load_exam(study, progress, on_preview=on_preview, previous=previous)
-    progress("Aligning the series", 0, 0)
-    return align(exam)
+) -> OpenExam:
+    return engine.open_study(study, progress=progress, on_preview=on_preview, previous=previous)

@@ -8,6 +8,7 @@ from functools import partial
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
+from lesionlens import engine
 from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging.exam import Exam
@@ -19,7 +20,7 @@ from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.outline_settings import DEFAULT_SETTINGS, OutlineSettings
 from lesionlens.engine.progress import Progress
-from lesionlens.viewer.jobs import Job, Jobs
+from lesionlens.viewer.jobs import Job, Jobs, Priority
 from lesionlens.viewer.state import State
 
 LANE = "outline"
@@ -30,11 +31,9 @@ def outline_work(
     exam: Exam, lesion: Lesion, settings: OutlineSettings, findings: Findings, progress: Progress
 ) -> Lesion:
     """It gives way to the kept lesions, but for one within which it was clicked on purpose."""
-    from lesionlens.engine.lesions.outline import outline
-
     others = (each for each in findings.kept if each.id != lesion.id)
     settled = [each for each in others if each.mask and not each.mask.contains(lesion.point_mm)]
-    return outline(exam, lesion.point_mm, settings, settled=settled)
+    return engine.outline(exam, lesion.point_mm, settings, settled=settled)
 
 
 def _import(progress: Progress) -> None:
@@ -49,16 +48,16 @@ class Outlining(QObject):
         self._suv: Volume | None = None
         self._kind: SuvKind = "bw"
         state.click_requested.connect(self._click)
-        state.exam_changed.connect(self._follow_exam)
-        state.exam_changed.connect(self._warm_up)
+        state.loaded.connect(self._follow_exam)
+        state.loaded.connect(self._warm_up)
 
     def _click(self, point_mm: Point) -> None:
         state = self._state
         # In a reader study a mark is a bare point, since an outline would be an aid.
-        if state.exam is None or state.blinding:
+        if state.session.exam is None or state.blinding:
             return
         try:
-            state.exam.require_inside(point_mm)
+            state.session.exam.require_inside(point_mm)
         except InputError as error:
             state.problem.emit(str(error))
             return
@@ -74,7 +73,7 @@ class Outlining(QObject):
         lesion = replace(findings.new_lesion(point_mm), settings=settings, provisional=True)
         state.edit(findings.with_lesion(lesion), "mark lesion")
         state.selected_id = lesion.id
-        self._outline(state.exam, lesion)
+        self._outline(state.session.exam, lesion)
 
     def _pick(self, point_mm: Point) -> bool:
         """Select the smallest kept lesion at the point, if the click is meant for one."""
@@ -97,9 +96,15 @@ class Outlining(QObject):
 
     def _warm_up(self) -> None:
         """Import scipy while the reader looks at the images, and not on their first click."""
-        if self._state.exam is not None and _OUTLINER not in sys.modules:
+        if self._state.session.exam is not None and _OUTLINER not in sys.modules:
             self._jobs.submit(
-                Job(channel="import", lane=LANE, work=_import, done=lambda _: None, can_wait=True)
+                Job(
+                    channel="import",
+                    lane=LANE,
+                    work=_import,
+                    done=lambda _: None,
+                    priority=Priority.LATER,
+                )
             )
 
     def _follow_exam(self) -> None:
@@ -107,7 +112,7 @@ class Outlining(QObject):
 
         Another kind of SUV only restates the same uptake, and so leaves the kept lesions alone.
         """
-        exam, kind = self._state.exam, self._state.choices.suv.kind
+        exam, kind = self._state.session.exam, self._state.choices.suv.kind
         before, self._suv = self._suv, exam.volumes.get(Role.SUV) if exam else None
         is_corrected, self._kind = kind == self._kind, kind
         if exam and before is not None and before is not self._suv:
@@ -131,8 +136,7 @@ class Outlining(QObject):
                 ),
                 done=partial(self._fill_in, lesion),
                 failed=partial(self._failed, lesion),
-                # If the model needs no outline, sharing a core would hold up all its threads.
-                can_wait=self._jobs.is_running("predict"),
+                priority=Priority.CLICK,
             )
         )
 

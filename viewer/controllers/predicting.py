@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,17 +10,17 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
+from lesionlens import engine
 from lesionlens.engine.errors import ModelError
 from lesionlens.engine.imaging.exam import Exam
-from lesionlens.engine.imaging.geometry import Point
-from lesionlens.engine.imaging.volume import Mask
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.models import catalog
 from lesionlens.engine.models.catalog import Model
 from lesionlens.engine.models.classifier.prediction import Prediction
 from lesionlens.engine.progress import Progress
-from lesionlens.viewer.jobs import Job, Jobs
-from lesionlens.viewer.state import Result, State
+from lesionlens.viewer.jobs import Job, Jobs, Priority
+from lesionlens.viewer.session import Basis, Result
+from lesionlens.viewer.state import State
 
 if TYPE_CHECKING:
     from lesionlens.engine.models.predictor import Predictor
@@ -37,9 +36,7 @@ class _Request:
 
     exam: Exam
     model: Model
-    lesion_id: str
-    point_mm: Point
-    mask: Mask | None
+    basis: Basis
     prediction: Prediction | None
     """Given when the request is for that prediction's extras."""
     lesion: Lesion = field(compare=False)
@@ -49,13 +46,11 @@ class Predicting(QObject):
     def __init__(self, state: State, jobs: Jobs, parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self._state, self._jobs = state, jobs
-        # By default torch's idle threads spin, on the cores that the window needs.
-        os.environ.setdefault("OMP_WAIT_POLICY", "passive")
         self._request: _Request | None = None
         self._predictors: dict[str, Predictor] = {}  # changed on the model's lane only
         self._device_notice = ""
         self._loaded_at = 0.0
-        state.exam_changed.connect(self._list_models)
+        state.loaded.connect(self._list_models)
         state.blinding_changed.connect(self._list_models)
         state.models_requested.connect(self._list_models)
         state.model_changed.connect(self._warm_up)
@@ -69,12 +64,13 @@ class Predicting(QObject):
 
     def _list_models(self, wanted: str = "") -> None:
         state = self._state
-        exam, blinding = state.exam, state.blinding
+        exam, blinding = state.session.exam, state.blinding
         models = catalog.models_for(exam) if exam and not blinding else []
         chosen = catalog.default_model(exam) if exam and not blinding else None
         if blinding:
             wanted = blinding.model or ""
-            state.results = {}
+            state.session.revise(state.choices)
+            state.keep_results({})
             state.heat_maps = {}
         elif not wanted and state.model and exam:
             wanted = str(state.model.folder)
@@ -92,7 +88,7 @@ class Predicting(QObject):
 
     def _warm_up(self) -> None:
         """Load the model while the user is still looking for the lesion."""
-        exam, model = self._state.exam, self._state.model
+        exam, model = self._state.session.exam, self._state.model
         if exam and model:
             self._jobs.submit(
                 Job(
@@ -101,7 +97,7 @@ class Predicting(QObject):
                     work=partial(self._prepare, exam, model),
                     done=_ignore,
                     failed=_ignore,  # the first prediction fails alike, and says so
-                    can_wait=True,
+                    priority=Priority.LATER,
                 )
             )
 
@@ -114,7 +110,7 @@ class Predicting(QObject):
             self._jobs.cancel("predict")
             return
         if self._result(request.lesion, request.model) is None:
-            self._store(request, Result(needs_mask=request.mask is not None))
+            self._store(request, Result())
         self._jobs.submit(
             Job(
                 channel="predict",
@@ -122,13 +118,13 @@ class Predicting(QObject):
                 work=partial(self._answer, request),
                 done=partial(self._answered, request, time.perf_counter()),
                 failed=partial(self._failed, request),
-                can_wait=request.prediction is not None,
+                priority=Priority.LATER if request.prediction else Priority.CLICK,
             )
         )
 
     def _next_request(self) -> _Request | None:
         state = self._state
-        exam, model = state.exam, state.model
+        exam, model = state.session.exam, state.model
         if exam is None or model is None:
             return None
         needs_mask = model.card.recipe.uses_outline
@@ -138,20 +134,19 @@ class Predicting(QObject):
             # A saved result has no extras; it is made anew when the user turns to its lesion.
             saved = result.prediction and not result.checking and lesion is not state.selected
             if not (waits or saved or result.extras or result.error):
-                mask = lesion.mask if needs_mask else None
+                basis = state.session.basis(lesion, model.name, with_mask=needs_mask)
                 prediction = result.prediction if result.checking else None
-                return _Request(exam, model, lesion.id, lesion.point_mm, mask, prediction, lesion)
+                return _Request(exam, model, basis, prediction, lesion)
         return None
 
     def _result(self, lesion: Lesion, model: Model) -> Result | None:
-        result = self._state.results.get((lesion.id, model.name))
+        result = self._state.session.results.get((lesion.id, model.name))
         if result and result.prediction and result.prediction.model_hash != model.content_hash:
             return None
         return result
 
     def _store(self, request: _Request, result: Result) -> None:
-        key = (request.lesion_id, request.model.name)
-        self._state.results = {**self._state.results, key: result}
+        self._state.keep_results({request.basis: result})
 
     def _answered(self, request: _Request, started: float, answer: tuple[Result, str]) -> None:
         result, notice = answer
@@ -160,7 +155,7 @@ class Predicting(QObject):
             # A click that came while the model loaded says nothing of the model's speed.
             milliseconds = 1000 * (time.perf_counter() - max(started, self._loaded_at))
             self._state.speed = f"{result.prediction.device} · {milliseconds:.0f} ms"
-            self._note_first(request.lesion_id)
+            self._note_first(request.lesion.id)
         if notice != self._device_notice:
             self._device_notice = notice
             self._state.notice.emit(notice)
@@ -174,7 +169,7 @@ class Predicting(QObject):
                 lane="first",
                 work=_ignore,
                 done=lambda _: self._state.note_first(lesion_id, "model"),
-                can_wait=True,
+                priority=Priority.LATER,
             )
         )
 
@@ -185,11 +180,9 @@ class Predicting(QObject):
     # What follows runs on the model's lane.
 
     def _predictor(self, model: Model) -> Predictor:
-        from lesionlens.engine.models.predictor import Predictor
-
         predictor = self._predictors.pop(model.content_hash, None)
         if predictor is None:
-            predictor = Predictor(model)
+            predictor = engine.load_model(model)
             self._loaded_at = time.perf_counter()
         self._predictors[model.content_hash] = predictor
         for least_recent in list(self._predictors)[:-_MOST_LOADED_MODELS]:
@@ -204,13 +197,13 @@ class Predicting(QObject):
     def _answer(self, request: _Request, progress: Progress) -> tuple[Result, str]:
         from lesionlens.engine.assessment import assess, examine
 
-        predictor, needs_mask = self._predictor(request.model), request.mask is not None
+        predictor = self._predictor(request.model)
         if request.prediction is None:
             prediction = assess(predictor, request.exam, request.lesion)
-            return Result(prediction, checking=True, needs_mask=needs_mask), predictor.notice
+            return Result(prediction, checking=True), predictor.notice
         extras = examine(predictor, request.exam, request.lesion, request.prediction, progress)
         completed = request.prediction.completed(extras)
-        return Result(completed, extras, needs_mask=needs_mask), predictor.notice
+        return Result(completed, extras), predictor.notice
 
 
 def _ignore(_: object) -> None:

@@ -14,7 +14,8 @@ from lesionlens.engine.store.study_store import StudyStore
 from lesionlens.engine.store.work import Work
 from lesionlens.viewer.actions import Action
 from lesionlens.viewer.jobs import Job, Jobs
-from lesionlens.viewer.state import Result, State
+from lesionlens.viewer.session import Result
+from lesionlens.viewer.state import State
 
 _RETRY_MS = 3000
 
@@ -56,13 +57,10 @@ class Saving(QObject):
         self._open: _Outbox | None = None
         self._unsaved: dict[str, _Outbox] = {}
         self._restoring = False
-        self._results_choices = state.choices
-        """Those under which the results were made. New ones take seconds to reach the images."""
         self._retry = QTimer(self, interval=_RETRY_MS, singleShot=True)
         self._retry.timeout.connect(self._send_all)
-        state.study_changed.connect(self._follow_study)
+        state.opened.connect(self._follow_study)
         state.blinding_changed.connect(self._follow_blinding)
-        state.exam_changed.connect(self._follow_exam)
         for changed in (
             state.findings_changed,
             state.choices_changed,
@@ -113,7 +111,7 @@ class Saving(QObject):
             self._state.notice.emit("This study’s saved work was deleted.")
 
     def _follow_study(self) -> None:
-        study = self._state.study
+        study = self._state.session.study
         if study is None or self._state.blinding:
             self._open = None
         elif self._open is None or self._open.key != _key(study):
@@ -133,11 +131,6 @@ class Saving(QObject):
         if self._state.blinding:
             self._open = None
 
-    def _follow_exam(self) -> None:
-        if self._state.exam and self._state.choices != self._results_choices:
-            self._state.results = {}  # restored ones, if a role was changed during the first load
-            self._results_choices = self._state.choices
-
     def _follow_work(self) -> None:
         if self._open and not self._restoring and (work := self._work()) != self._open.newest:
             self._open.newest = work
@@ -146,14 +139,14 @@ class Saving(QObject):
     def _work(self) -> Work:
         state = self._state
         outlined = tuple(lesion for lesion in state.findings.lesions if lesion.mask)
-        ids = {lesion.id for lesion in outlined if state.choices == self._results_choices}
+        ids = {lesion.id for lesion in outlined if state.choices == state.session.revision_choices}
         return Work(
             findings=replace(state.findings, lesions=outlined),
             choices=state.choices,
             use_alignment=state.use_alignment,
             predictions={
                 key: result.prediction
-                for key, result in state.results.items()
+                for key, result in state.session.results.items()
                 if result.prediction and key[0] in ids
             },
         )
@@ -161,16 +154,17 @@ class Saving(QObject):
     def _show(self, work: Work) -> None:
         self._restoring = True
         try:
-            if self._results_choices != work.choices:
-                self._state.results = {}
-            self._state.choices = self._results_choices = work.choices
-            self._state.use_alignment = work.use_alignment
-            self._state.restore(work.findings)
+            state, session = self._state, self._state.session
+            if session.revision_choices != work.choices:
+                session.revise(work.choices)
+            state.choices, state.use_alignment = work.choices, work.use_alignment
+            state.restore(work.findings)
             stored = {
-                key: Result(prediction, checking=prediction.click_range is None)
-                for key, prediction in work.predictions.items()
+                session.basis(lesion, each.model): Result(each, checking=each.click_range is None)
+                for lesion in work.findings.lesions
+                for each in work.predictions_for(lesion.id)
             }
-            self._state.results = {**self._state.results, **stored}
+            state.keep_results(stored)
         finally:
             self._restoring = False
 
@@ -187,7 +181,6 @@ class Saving(QObject):
                 work=lambda _: outbox.send(),
                 done=partial(self._saved, outbox),
                 failed=partial(self._failed, outbox),
-                can_wait=True,
             )
         )
 

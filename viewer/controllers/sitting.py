@@ -49,8 +49,8 @@ class Sitting(QObject):
         self._clock.timeout.connect(self._save_progress)
         self._marking = Marking(state, jobs, self)
         state.click_requested.connect(self._click)
-        state.study_changed.connect(self._put_down)
-        state.exam_changed.connect(self._take_up)
+        state.opened.connect(self._put_down)
+        state.loaded.connect(self._take_up)
         state.findings_changed.connect(self._follow_marks)
         state.results_changed.connect(self._follow_results)
 
@@ -185,7 +185,7 @@ class Sitting(QObject):
 
     def _take_up(self) -> None:
         state, step = self._state, self.step
-        exam, study = state.exam, state.study
+        exam, study = state.session.exam, state.session.study
         if self.is_shown or not (step and exam and study and study.series is self._series):
             return
         state.restore(with_marks(Findings(), schedule.starting_marks(self.copy, step)))

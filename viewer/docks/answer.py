@@ -54,9 +54,6 @@ class Answers(QObject):
             state.results_changed,
             state.models_changed,
             state.model_changed,
-            state.score_first_changed,
-            state.blinding_changed,
-            state.hide_identity_changed,
         ):
             signal.connect(self._refresh)
 
@@ -87,7 +84,7 @@ class Answers(QObject):
         if not state.model_visible(lesion):
             return Absence("Score this lesion in the PI-RADS dock first. The model waits for that.")
         if result and result.error:
-            return Absence(state.discreet(result.error), is_error=True)
+            return Absence(result.error, is_error=True)
         prediction = result.prediction if result else None
         # A saved prediction may come from an earlier model of the same name.
         if not result or not prediction or prediction.model_hash != model.content_hash:

@@ -27,7 +27,8 @@ from lesionlens.viewer.docks.lesion_table import LesionTable, swatch
 from lesionlens.viewer.docks.outline_controls import OutlineControls
 from lesionlens.viewer.docks.uptake import Uptake
 from lesionlens.viewer.jobs import Jobs
-from lesionlens.viewer.state import Result, State
+from lesionlens.viewer.session import Result
+from lesionlens.viewer.state import State
 from lesionlens.viewer.theme import plain_label
 
 _OVERLAY = "An overlay: it is in no total and no report. Keep makes it a lesion."
@@ -78,9 +79,6 @@ class LesionsDock(QWidget):
             state.selected_id_changed,
             state.measurements_changed,
             state.results_changed,
-            state.score_first_changed,
-            state.blinding_changed,
-            state.hide_identity_changed,
         ):
             signal.connect(self._refresh)
         self._refresh()
@@ -134,10 +132,8 @@ class LesionsDock(QWidget):
         self.facts.show_lines([*lines, *self._model_lines(lesion)])
 
     def _model_lines(self, lesion: Lesion) -> list[tuple[str, str]]:
-        if not self._state.model_visible(lesion):
-            return []
         return [
-            ("Model", self._state.discreet(f"{model}: {_in_brief(result)}"))
+            ("Model", f"{model}: {_in_brief(result)}")
             for (lesion_id, model), result in self._state.results.items()
             if lesion_id == lesion.id
         ]
@@ -194,5 +190,5 @@ def _in_brief(result: Result) -> str:
         return result.error or "…"
     if not prediction.reliable:
         return f"no verdict. {prediction.reasons[0]}"
-    positive = f"“{prediction.classes[1]}” {prediction.positive_probability:.2f}"
+    positive = f"“{prediction.classes[-1]}” {prediction.positive_probability:.2f}"
     return f"{prediction.verdict} (probability of {positive})"

@@ -120,8 +120,6 @@ class PetDock(QWidget):
         for signal in (
             state.study_changed,
             state.choices_changed,
-            state.hide_identity_changed,
-            state.blinding_changed,
         ):
             signal.connect(self._show)
         self._show()

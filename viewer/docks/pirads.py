@@ -112,7 +112,6 @@ class PiradsDock(QWidget):
             state.findings_changed,
             state.selected_id_changed,
             state.measurements_changed,
-            state.blinding_changed,
         ):
             signal.connect(self._refresh)
         self._refresh()
@@ -183,8 +182,7 @@ class PiradsDock(QWidget):
 
     def _refresh(self) -> None:
         exam, lesion = self._state.exam, self._state.selected
-        in_sitting = self._state.blinding is not None
-        is_prostate = exam is not None and exam.kind == "prostate" and not in_sitting
+        is_prostate = exam is not None and exam.kind == "prostate"
         self._scoring.setVisible(is_prostate)
         self._scoring.setEnabled(is_prostate and lesion is not None)
         self._gland_form.setVisible(is_prostate)
@@ -202,9 +200,7 @@ class PiradsDock(QWidget):
         self.index.setChecked(bool(lesion and lesion.id == self._state.findings.index_lesion_id))
         self.order.setText(_CAME_FIRST[lesion.came_first] if lesion and lesion.is_scored else "")
         self.reason.setText("")
-        if in_sitting:
-            self.heading.setText("A sitting records ratings alone. Rate in the Reader study dock.")
-        elif not is_prostate:
+        if not is_prostate:
             self.heading.setText("PI-RADS is for prostate MRI.")
         elif lesion is None:
             self.heading.setText("Click a lesion to score it.")

@@ -1,4 +1,4 @@
-"""The window's central widget: the tool strip above the panes."""
+"""The window's central widget: the toolbar above the panes."""
 
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
@@ -15,20 +15,20 @@ from lesionlens.viewer.state import State
 class PaneArea(QWidget):
     def __init__(self, state: State, jobs: Jobs) -> None:
         super().__init__()
-        self.stage = PaneContext(state, jobs, self)
-        self.board = PaneGrid(self.stage, self)
-        self._commands = Commands(self.stage, self.board)
-        self.strip = Toolbar(self.stage, self.board, self._commands, self)
+        self.context = PaneContext(state, jobs, self)
+        self.pane_grid = PaneGrid(self.context, self)
+        self._commands = Commands(self.context, self.pane_grid)
+        self.toolbar = Toolbar(self.context, self.pane_grid, self._commands, self)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
-        layout.addWidget(self.strip)
-        layout.addWidget(self.board, stretch=1)
+        layout.addWidget(self.toolbar)
+        layout.addWidget(self.pane_grid, stretch=1)
 
     @property
     def panes(self) -> list[Pane]:
         """Those in view, row by row."""
-        return self.board.panes
+        return self.pane_grid.panes
 
     def action_table(self) -> list[Action]:
         return self._commands.table()

@@ -1,4 +1,4 @@
-"""The panes' actions, for the window's menus and keys and for the tool strip."""
+"""The panes' actions, for the window's menus and keys and for the toolbar."""
 
 from functools import partial
 
@@ -29,9 +29,9 @@ _OVERLAYS = {
 
 
 class Commands:
-    def __init__(self, stage: PaneContext, board: PaneGrid) -> None:
-        self._stage, self._state, self._display = stage, stage.state, stage.display
-        self._board = board
+    def __init__(self, context: PaneContext, pane_grid: PaneGrid) -> None:
+        self._context, self._state, self._display = context, context.state, context.display
+        self._pane_grid = pane_grid
 
     def table(self) -> list[Action]:
         presets = [
@@ -58,22 +58,22 @@ class Commands:
             return Action(
                 "View/Layout",
                 layout.value,
-                partial(board.choose, layout),
-                enabled=lambda: layout in board.layouts,
-                checked=lambda: layout is board.shown,
+                partial(pane_grid.choose, layout),
+                enabled=lambda: layout in pane_grid.layouts,
+                checked=lambda: layout is pane_grid.shown,
             )
 
-        board, menu, navigator = self._board, "View/Layout", self._stage.navigator
+        pane_grid, menu, navigator = self._pane_grid, "View/Layout", self._context.navigator
         return [
             *map(choice, Layout),
             Action(menu, "Next layout", self._next_layout, ("L",), self._is_open, None, True),
             Action(
                 menu,
                 "Maximise the pane",
-                board.toggle_maximised,
+                pane_grid.toggle_maximised,
                 ("M",),
                 self._is_open,
-                lambda: board.is_maximised,
+                lambda: pane_grid.is_maximised,
             ),
             self._switch(menu, "Keep the panes in a row", "in_a_row"),
             Action(
@@ -89,17 +89,17 @@ class Commands:
 
     def presets(self) -> list[Action]:
         """The windows of the pane last pointed at, by name."""
-        pane = self._board.active
+        pane = self._pane_grid.active
         if pane is None or (layer := pane.layer) is None:
             return []
-        levels = self._stage.levels(layer)
+        windowing = self._context.windowing(layer)
         return [
             Action(
                 "View/Window",
                 name,
-                partial(self._stage.set_levels, layer, preset),
+                partial(self._context.set_windowing, layer, preset),
                 (str(number),),
-                checked=partial(levels.__eq__, preset),
+                checked=partial(windowing.__eq__, preset),
             )
             for number, (name, preset) in enumerate(layer.presets.items(), 1)
         ]
@@ -164,7 +164,7 @@ class Commands:
             Action(
                 "View",
                 "Whole field of view",
-                self._stage.navigator.show_whole,
+                self._context.navigator.show_whole,
                 ("0",),
                 self._is_open,
             ),
@@ -193,7 +193,7 @@ class Commands:
         self._state.prior = None
 
     def _overlay_roles(self) -> list[Role | None]:
-        roles = self._stage.shelf.roles
+        roles = self._context.layer_cache.roles
         return [
             each
             for each in _OVERLAYS
@@ -207,9 +207,9 @@ class Commands:
         ]
 
     def _next_layout(self) -> None:
-        layouts, shown = list(self._board.layouts), self._board.shown
+        layouts, shown = list(self._pane_grid.layouts), self._pane_grid.shown
         if shown:
-            self._board.choose(layouts[(layouts.index(shown) + 1) % len(layouts)])
+            self._pane_grid.choose(layouts[(layouts.index(shown) + 1) % len(layouts)])
 
     def _use_preset(self, number: int) -> None:
         for preset in self.presets()[number : number + 1]:
@@ -224,9 +224,9 @@ class Commands:
         self._display.brush_mm = min(max(self._display.brush_mm + by_mm, least), most)
 
     def _zoom(self, factor: float) -> None:
-        if pane := self._board.active:
+        if pane := self._pane_grid.active:
             pane.zoom_by(factor, pane.pointer or QPointF(QRectF(pane.rect()).center()))
 
     def _reset(self) -> None:
-        self._display.levels = {}
-        self._stage.navigator.reset()
+        self._display.windowing = {}
+        self._context.navigator.reset()

@@ -24,12 +24,12 @@ class PaneContext(QObject):
         self.state = state
         self.jobs = jobs
         self.display = Display(self)
-        self.shelf = LayerCache(state, jobs, self.display, self)
+        self.layer_cache = LayerCache(state, jobs, self.display, self)
         self.navigator = Navigator(state, self)
         self.prior = PriorMatch(state, jobs, self.navigator, self)
         for signal in (
             self.display.changed,
-            self.shelf.changed,
+            self.layer_cache.changed,
             self.navigator.changed,
             state.findings_changed,
             state.selected_id_changed,
@@ -38,20 +38,18 @@ class PaneContext(QObject):
             state.alignment_changed,
             state.use_alignment_changed,
             state.heat_maps_changed,
-            state.hide_identity_changed,
-            state.blinding_changed,
         ):
             signal.connect(self.changed)
         jobs.activity_changed.connect(self._follow_loading)
 
-    def levels(self, layer: Layer) -> Windowing:
-        return self.display.levels.get(layer.scale) or next(iter(layer.presets.values()))
+    def windowing(self, layer: Layer) -> Windowing:
+        return self.display.windowing.get(layer.scale) or next(iter(layer.presets.values()))
 
-    def set_levels(self, layer: Layer, levels: Windowing) -> None:
-        self.display.levels = {**self.display.levels, layer.scale: levels}
+    def set_windowing(self, layer: Layer, windowing: Windowing) -> None:
+        self.display.windowing = {**self.display.windowing, layer.scale: windowing}
 
     def step_phase(self, steps: int) -> None:
-        if phases := self.shelf.phases:
+        if phases := self.layer_cache.phases:
             number = (self.display.phase or 0) + steps
             self.display.phase = min(max(number, 0), len(phases.volumes) - 1)
 

@@ -20,7 +20,7 @@ class CurvePane(Pane):
     @property
     def signal(self) -> Floats | None:
         """(phases,): the value of the voxel at the cursor; None if a phase does not hold it."""
-        phases, cursor_mm = self.stage.shelf.phases, self.stage.state.cursor_mm
+        phases, cursor_mm = self.context.layer_cache.phases, self.context.state.cursor_mm
         if phases is None or cursor_mm is None:
             return None
         values = [volume.value_at(cursor_mm) for volume in phases.volumes]
@@ -28,12 +28,18 @@ class CurvePane(Pane):
 
     def draw(self, painter: QPainter) -> None:
         painter.fillRect(self.rect(), Qt.GlobalColor.black)
-        legend, signal, shelf = Legend(painter, self.size()), self.signal, self.stage.shelf
+        legend, signal, layer_cache = (
+            Legend(painter, self.size()),
+            self.signal,
+            self.context.layer_cache,
+        )
         if signal is None:
             outside = "The contrast series does not reach the cursor."
-            legend.message(outside if shelf.phases else shelf.why_absent(self.view.source))
+            legend.message(
+                outside if layer_cache.phases else layer_cache.why_absent(self.view.source)
+            )
             return
-        phase = min(self.stage.display.phase or 0, len(signal) - 1)
+        phase = min(self.context.display.phase or 0, len(signal) - 1)
         rise = f"{signal[phase] / signal[0] - 1:+.0%} on phase 1" if signal[0] > 0 else ""
         legend.top(["Voxel at the cursor"], [format_value(signal[phase]), rise.replace("-", "−")])
 
@@ -69,15 +75,15 @@ class CurvePane(Pane):
         return self._choose
 
     def scroll_by(self, steps: int) -> None:
-        self.stage.step_phase(steps)
+        self.context.step_phase(steps)
 
     def step_by(self, steps: int) -> None:
-        self.stage.step_phase(steps)
+        self.context.step_phase(steps)
 
     def _choose(self, position: QPointF) -> None:
-        if self.stage.shelf.phases:
+        if self.context.layer_cache.phases:
             distances = np.abs(self._to_x(self._times()[0]) - position.x())
-            self.stage.display.phase = int(np.argmin(distances))
+            self.context.display.phase = int(np.argmin(distances))
 
     def _plot(self) -> QRectF:
         line = self.fontMetrics().height()
@@ -85,7 +91,7 @@ class CurvePane(Pane):
 
     def _times(self) -> tuple[Floats, str]:
         """Each phase's place on the axis, and the axis' name. Without true times, its number."""
-        phases = self.stage.shelf.phases
+        phases = self.context.layer_cache.phases
         assert phases
         times_s = np.array(phases.times_s or (), dtype=np.float64)
         if len(times_s) == len(phases.volumes) and np.all(np.diff(times_s) > 0):

@@ -28,11 +28,11 @@ class Display(QObject):
     """
 
     changed = Signal()
-    levels_changed = Signal()
+    windowing_changed = Signal()
     opacity_changed = Signal()
 
     # Kept for as long as one study stays open.
-    levels = Observed[Mapping[Hashable, Windowing]]({})
+    windowing = Observed[Mapping[Hashable, Windowing]]({})
     """The windows that the user has set, by `Layer.scale`."""
     overlay = _Setting[Role | None](None)
     """The role that fused panes show in colour: `Role.PET` for either kind of PET."""
@@ -53,5 +53,5 @@ class Display(QObject):
     ball_brush = _Setting(False)
 
     def forget_study(self, overlay: Role | None) -> None:
-        self.levels, self.overlay = {}, overlay
+        self.windowing, self.overlay = {}, overlay
         self.dwi_ref = self.phase = None

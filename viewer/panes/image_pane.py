@@ -27,34 +27,34 @@ _ZOOM_DRAG_PX = 200
 
 
 class ImagePane(Pane):
-    def __init__(self, stage: PaneContext, view: PaneSpec, parent: QWidget) -> None:
-        super().__init__(stage, view, parent)
+    def __init__(self, context: PaneContext, view: PaneSpec, parent: QWidget) -> None:
+        super().__init__(context, view, parent)
         self.tips: list[tuple[QRectF, str]] = []
         """What pointing at a part of the last frame brings up."""
         self._levels_drawn: dict[Layer, Windowing] = {}
         self._last_picture: Picture | None = None
-        stage.display.levels_changed.connect(self._follow_levels)
-        stage.display.opacity_changed.connect(self._follow_opacity)
+        context.display.windowing_changed.connect(self._follow_levels)
+        context.display.opacity_changed.connect(self._follow_opacity)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         self.tips, self._levels_drawn = [], {}
         super().paintEvent(event)
 
-    def levels(self, layer: Layer) -> Windowing:
+    def windowing(self, layer: Layer) -> Windowing:
         """The window to draw a layer with. The pane is painted again when it changes."""
-        levels = self._levels_drawn[layer] = self.stage.levels(layer)
-        return levels
+        windowing = self._levels_drawn[layer] = self.context.windowing(layer)
+        return windowing
 
     def coat(
         self,
         section: Volume,
         viewport: Viewport,
-        levels: Windowing,
+        windowing: Windowing,
         of: Palette,
         opacity: float = 1,
     ) -> Coat:
-        colouring = (section, levels, of)
-        image = self.cached(colouring, lambda: shade(section.data[0], levels, of))
+        colouring = (section, windowing, of)
+        image = self.cached(colouring, lambda: shade(section.data[0], windowing, of))
         return self.cached(
             (colouring, viewport, opacity),
             lambda: Coat(image, placement(section.grid, viewport), opacity),
@@ -66,7 +66,7 @@ class ImagePane(Pane):
             (self.width(), self.height()),
             Qt.GlobalColor.white if layer and layer.is_pet else Qt.GlobalColor.black,
             tuple(filter(None, coats)),
-            self.stage.display.smooth,
+            self.context.display.smooth,
         )
         ratio = self.devicePixelRatioF()
         quick = self.cached((picture, ratio), lambda: picture.flattened(ratio))
@@ -79,12 +79,14 @@ class ImagePane(Pane):
     def draw_badge(self, legend: Legend, warnings: list[str], *, row: int) -> None:
         self.tips.append((legend.badge(warnings, row=row), "\n".join(warnings)))
 
-    def windowing(self, layer: Layer, press: Press) -> Drag:
-        stage, levels = self.stage, self.stage.levels(layer)
+    def window_drag(self, layer: Layer, press: Press) -> Drag:
+        context, windowing = self.context, self.context.windowing(layer)
 
         def drag(position: QPointF) -> None:
             moved = position - press.position
-            stage.set_levels(layer, levels.dragged(moved.x(), moved.y(), from_zero=layer.is_pet))
+            context.set_windowing(
+                layer, windowing.dragged(moved.x(), moved.y(), from_zero=layer.is_pet)
+            )
 
         return drag
 
@@ -115,7 +117,9 @@ class ImagePane(Pane):
         return super().event(event)
 
     def _follow_levels(self) -> None:
-        if any(self.stage.levels(layer) != drawn for layer, drawn in self._levels_drawn.items()):
+        if any(
+            self.context.windowing(layer) != drawn for layer, drawn in self._levels_drawn.items()
+        ):
             self.update()
 
     def _follow_opacity(self) -> None:

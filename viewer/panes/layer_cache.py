@@ -74,10 +74,7 @@ class LayerCache(QObject):
         if self._state.exam is None:
             return _LOADING if self._jobs.activity else "The images were not loaded."
         asked = _PHASES if self._is_phase(source) else self._chosen(source)
-        reason = self._unloaded.get(asked, "")
-        # Why a series failed names its files, and they may be named after the patient.
-        is_private = self._state.identity_hidden and reason not in ("", _LOADING, _CANCELLED)
-        return "This series cannot be read." if is_private else reason
+        return self._state.discreet(self._unloaded.get(asked, ""))
 
     def stock(self, sources: Iterable[LayerKey]) -> None:
         """Begin to load those of the sources that need it, and let go of all others."""
@@ -130,6 +127,8 @@ class LayerCache(QObject):
             volume, holder = self._loaded.get(source), self._study(source.study_uid, source.ref)
             if not (volume and holder and state.exam):
                 return None
+            if state.veil:
+                volume = state.veil.volume(volume, state.unveiled(holder))
             return placed_layer(volume, holder, source.ref, state.study, state.exam)
         if role is None:
             return None

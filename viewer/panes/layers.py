@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.roles import PET_ROLES, Role
-from lesionlens.engine.imaging.study import Content, Series, Stack, Study, VolumeRef
+from lesionlens.engine.imaging.study import Content, Stack, Study, VolumeRef
 from lesionlens.engine.imaging.volume import Volume
 from lesionlens.engine.imaging.windowing import (
     Presets,
@@ -34,8 +34,6 @@ class Layer:
     study: Study | None = None
     stack: Stack | None = None
     series_title: str = ""
-    personal: tuple[str, ...] = ()
-    """The names of files, which may be the patient's, that its label or its notes hold."""
 
 
 def layer_of(
@@ -62,7 +60,6 @@ def layer_of(
         study=study,
         stack=study.stack(ref) if study and ref else None,
         series_title=study.series_of(ref).title if study and ref else "",
-        personal=_personal(volume, study.series_of(ref), role) if study and ref else (),
     )
 
 
@@ -71,13 +68,6 @@ def _middle(volume: Volume) -> Volume:
     slices, rows, columns = volume.grid.shape
     down, across = (slice(size // 4, size - size // 4) for size in (rows, columns))
     return volume.cropped((slice(0, slices), down, across))
-
-
-def _personal(volume: Volume, series: Series, role: Role | None) -> tuple[str, ...]:
-    notes = " ".join(volume.notes)
-    named = [path.name for path in series.files if path.name in notes] if notes else []
-    is_labelled_by_file = not series.is_dicom and role in (None, Role.IMAGE)
-    return (*named, series.description) if is_labelled_by_file else tuple(named)
 
 
 def in_colour(layer: Layer, role: Role) -> Layer:

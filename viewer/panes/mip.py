@@ -46,12 +46,12 @@ def hottest_behind(volume: Volume, facing: Facing, point_mm: Point) -> Point | N
     reach_mm = max(_REACH_MM, max(grid.spacing_mm) / 2)
     heights_mm = (np.arange(grid.shape[0]) - grid.to_index(point_mm)[0]) * grid.spacing_mm[0]
     aside_mm = (_line_positions_mm(grid) - point_mm) @ facing.right
-    levels, lines = (np.flatnonzero(np.abs(mm) <= reach_mm) for mm in (heights_mm, aside_mm))
-    if not (levels.size and lines.size):
+    windowing, lines = (np.flatnonzero(np.abs(mm) <= reach_mm) for mm in (heights_mm, aside_mm))
+    if not (windowing.size and lines.size):
         return None
-    near = upright.data[levels].reshape(len(levels), -1)[:, lines]
+    near = upright.data[windowing].reshape(len(windowing), -1)[:, lines]
     level, line = np.unravel_index(np.argmax(near), near.shape)
-    return as_point(grid.to_patient((levels[level], *divmod(lines[line], grid.shape[2]))))
+    return as_point(grid.to_patient((windowing[level], *divmod(lines[line], grid.shape[2]))))
 
 
 def _upright(volume: Volume) -> Volume:

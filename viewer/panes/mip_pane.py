@@ -29,16 +29,16 @@ _BODY_MM = 520
 
 
 class MipPane(ImagePane):
-    def __init__(self, stage: PaneContext, view: PaneSpec, parent: QWidget) -> None:
-        super().__init__(stage, view, parent)
+    def __init__(self, context: PaneContext, view: PaneSpec, parent: QWidget) -> None:
+        super().__init__(context, view, parent)
         self.angle = 0
         """In steps of a full turn over `ANGLES`, from the front."""
         self._volume: Volume | None = None
         self._projections: list[Projection] = []
         self._spinner = QTimer(self, interval=_SPIN_MS)
         self._spinner.timeout.connect(self._spin)
-        stage.shelf.changed.connect(self._project)
-        stage.display.changed.connect(self._follow_spinning)
+        context.layer_cache.changed.connect(self._project)
+        context.display.changed.connect(self._follow_spinning)
         self._project()
 
     @property
@@ -46,7 +46,7 @@ class MipPane(ImagePane):
         if not (self._volume and self._projections):
             return None
         grid, size_px = self._volume.grid, (self.width(), self.height())
-        viewpoint = self.stage.navigator.mip_viewpoint(grid)
+        viewpoint = self.context.navigator.mip_viewpoint(grid)
         plane = Plane.through(grid.centre_mm, self._projections[self.angle].facing)
         # One scale for all angles, or the patient would pulse while turning.
         front = self._projections[0].image.grid
@@ -57,31 +57,36 @@ class MipPane(ImagePane):
         return Viewport(plane, viewpoint.centre_mm, mm_per_px / viewpoint.zoom, size_px)
 
     def draw(self, painter: QPainter) -> None:
-        stage, state, layer, viewport = self.stage, self.stage.state, self.layer, self.viewport
+        context, state, layer, viewport = (
+            self.context,
+            self.context.state,
+            self.layer,
+            self.viewport,
+        )
         if layer is None or viewport is None:
             self.draw_picture(painter, layer)
             Legend(painter, self.size()).message(
-                "Loading…" if layer else stage.shelf.why_absent(self.view.source)
+                "Loading…" if layer else context.layer_cache.why_absent(self.view.source)
             )
             return
         image = self._projections[self.angle].image
-        coat = self.coat(image, viewport, self.levels(layer), layer.palette)
+        coat = self.coat(image, viewport, self.windowing(layer), layer.palette)
         self.draw_picture(painter, layer, coat)
-        if stage.display.outlines:
+        if context.display.outlines:
             marks = Marks(painter, viewport, math.inf, light=True)
             for lesion in (each for each in state.findings.lesions if not each.overlay):
                 marks.lesion(lesion, None, selected=lesion.id == state.selected_id)
             marks.names()
-            marks.cursor(stage.navigator.own.cursor_mm)
+            marks.cursor(context.navigator.own.cursor_mm)
         legend = Legend(painter, self.size(), light=True)
-        legend.top(["MIP", f"{self.angle * 360 // ANGLES}°"], captions.identity(stage, layer))
-        self.draw_badge(legend, captions.warnings(stage, layer), row=3)
-        legend.bottom_left([captions.window(stage, layer)])
+        legend.top(["MIP", f"{self.angle * 360 // ANGLES}°"], captions.identity(context, layer))
+        self.draw_badge(legend, captions.warnings(context, layer), row=3)
+        legend.bottom_left([captions.window(context, layer)])
         legend.letters(viewport.plane.facing)
         legend.scale_bar(viewport.mm_per_px)
 
     def click(self, press: Press) -> None:
-        state, viewport = self.stage.state, self.viewport
+        state, viewport = self.context.state, self.viewport
         if not (self._volume and viewport):
             return
         aim_mm = viewport.to_patient(press.position.x(), press.position.y())
@@ -97,12 +102,12 @@ class MipPane(ImagePane):
     def begin_drag(self, press: Press) -> Drag | None:
         if not (self._volume and (viewport := self.viewport)):
             return None
-        start = self.stage.navigator.mip_viewpoint(self._volume.grid)
+        start = self.context.navigator.mip_viewpoint(self._volume.grid)
         if drag := self.framing(press, viewport, self._go, start):
             return drag
         if press.modifiers:
             return partial(self._turn, self.angle, press.position)
-        return self.windowing(self.layer, press) if self.layer else None
+        return self.window_drag(self.layer, press) if self.layer else None
 
     def scroll_by(self, steps: int) -> None:
         self.angle = (self.angle + steps) % ANGLES
@@ -113,7 +118,7 @@ class MipPane(ImagePane):
 
     def zoom_by(self, factor: float, position: QPointF) -> None:
         if self._volume and (viewport := self.viewport):
-            start = self.stage.navigator.mip_viewpoint(self._volume.grid)
+            start = self.context.navigator.mip_viewpoint(self._volume.grid)
             self._go(zoomed(start, viewport, factor, position))
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -123,7 +128,7 @@ class MipPane(ImagePane):
         self._spinner.stop()
 
     def _go(self, viewpoint: Viewpoint) -> None:
-        self.stage.navigator.go(MIP, viewpoint)
+        self.context.navigator.go(MIP, viewpoint)
 
     def _turn(self, angle: int, start: QPointF, position: QPointF) -> None:
         self.scroll_by(angle + round((position.x() - start.x()) / _TURN_DRAG_PX) - self.angle)
@@ -132,21 +137,21 @@ class MipPane(ImagePane):
         self.scroll_by(1)
 
     def _follow_spinning(self) -> None:
-        if not (self.stage.display.spinning and self.isVisible()):
+        if not (self.context.display.spinning and self.isVisible()):
             self._spinner.stop()
         elif not self._spinner.isActive():
             self._spinner.start()
 
     def _project(self) -> None:
-        layer, old = self.layer if self.stage.state.exam else None, self._volume
+        layer, old = self.layer if self.context.state.exam else None, self._volume
         volume = layer.volume if layer else None
         if volume and old and volume.data is old.data and volume.grid == old.grid:
             return
         self._volume, self._projections = volume, []
-        self.stage.jobs.cancel(CHANNEL)
+        self.context.jobs.cancel(CHANNEL)
         if volume:
             work = partial(turning_projections, volume)
-            self.stage.jobs.submit(Job(channel=CHANNEL, lane="panes", work=work, done=self._show))
+            self.context.jobs.submit(Job(channel=CHANNEL, lane="panes", work=work, done=self._show))
 
     def _show(self, projections: list[Projection]) -> None:
         self._projections = projections

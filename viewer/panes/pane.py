@@ -69,11 +69,11 @@ class Pane(QWidget):
     view_requested = Signal(QWidget, PaneSpec)
     pointed_at = Signal(QWidget)
 
-    def __init__(self, stage: PaneContext, view: PaneSpec, parent: QWidget) -> None:
+    def __init__(self, context: PaneContext, view: PaneSpec, parent: QWidget) -> None:
         super().__init__(parent)
-        self.stage = stage
+        self.context = context
         self.view = view
-        self.pictures = Pictures(self, stage.state, "pane")
+        self.pictures = Pictures(self, context.state, "pane")
         self.pointer: QPointF | None = None
         self._press: Press | None = None
         self._drag: Drag | None = None
@@ -89,11 +89,11 @@ class Pane(QWidget):
         font = self.font()
         font.setPointSizeF(font.pointSizeF() * 0.92)
         self.setFont(font)
-        stage.changed.connect(self.update)
+        context.changed.connect(self.update)
 
     @property
     def layer(self) -> Layer | None:
-        return self.stage.shelf.layer(self.view.source)
+        return self.context.layer_cache.layer(self.view.source)
 
     @property
     def takes_repeated_clicks(self) -> bool:
@@ -155,7 +155,7 @@ class Pane(QWidget):
         if press is None or (event.position() - press.position).manhattanLength() > _DRAG_PX:
             return
         if press.button == Qt.MouseButton.LeftButton:
-            state = self.stage.state
+            state = self.context.state
             before, selected_id = _lesion_ids(state), state.selected_id
             self.click(press)
             self._take_back = partial(_unmark, state, _lesion_ids(state) - before, selected_id)
@@ -207,9 +207,9 @@ class Pane(QWidget):
 
     def dropEvent(self, event: QDropEvent) -> None:
         study_uid, *ref = json.loads(event.mimeData().data(SERIES_MIME_TYPE).toStdString())
-        source = self.stage.shelf.source_of(study_uid, VolumeRef(*ref))
+        source = self.context.layer_cache.source_of(study_uid, VolumeRef(*ref))
         if source is None:
-            self.stage.state.problem.emit("That series is not among this window's studies.")
+            self.context.state.problem.emit("That series is not among this window's studies.")
             return
         event.acceptProposedAction()
         self.view_requested.emit(self, PaneSpec(source, self.view.plane, self.view.fused))

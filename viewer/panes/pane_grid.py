@@ -26,14 +26,14 @@ _KINDS = {"slice": SlicePane, "mip": mip_pane.MipPane, "curve": CurvePane}
 class PaneGrid(QWidget):
     changed = Signal()
 
-    def __init__(self, stage: PaneContext, parent: QWidget) -> None:
+    def __init__(self, context: PaneContext, parent: QWidget) -> None:
         super().__init__(parent)
-        self._stage = stage
+        self._context = context
         self._panes: list[Pane] = []
         self._maximised: Pane | None = None
         self._active: Pane | None = None
         self._study_uid: str | None = None
-        stage.state.scan_changed.connect(self._follow_scan)
+        context.state.scan_changed.connect(self._follow_scan)
         self._chosen: Layout | None = None
         self._swapped: dict[int, PaneSpec] = {}
         """What the user has put in the layout's panes, by their place."""
@@ -41,11 +41,11 @@ class PaneGrid(QWidget):
         """A pane whose new series has yet to be brought into view."""
         self._had_prior = False
         self.setMinimumSize(320, 240)
-        stage.shelf.changed.connect(self._refresh)
-        stage.display.changed.connect(self._stock)
-        stage.display.changed.connect(self._place)
-        stage.navigator.cursor_moved.connect(self._reveal_cursor)
-        stage.state.series_requested.connect(self._show_series)
+        context.layer_cache.changed.connect(self._refresh)
+        context.display.changed.connect(self._stock)
+        context.display.changed.connect(self._place)
+        context.navigator.cursor_moved.connect(self._reveal_cursor)
+        context.state.series_requested.connect(self._show_series)
         self._refresh()
 
     @property
@@ -60,9 +60,9 @@ class PaneGrid(QWidget):
 
     @property
     def layouts(self) -> Mapping[Layout, tuple[PaneSpec, ...]]:
-        prior = self._stage.state.prior
+        prior = self._context.state.prior
         prior_roles = tuple(prior.exam.volumes) if prior else ()
-        return layouts_for(tuple(self._stage.shelf.roles), prior_roles)
+        return layouts_for(tuple(self._context.layer_cache.roles), prior_roles)
 
     @property
     def shown(self) -> Layout | None:
@@ -88,7 +88,7 @@ class PaneGrid(QWidget):
 
     def _refresh(self) -> None:
         self._follow_study()
-        layout, roles = self.shown, self._stage.shelf.roles
+        layout, roles = self.shown, self._context.layer_cache.roles
         views = list(self.layouts[layout]) if layout else []
         for place, view in self._swapped.items():
             if place < len(views) and (view.source.ref or view.source.role in roles):
@@ -109,13 +109,13 @@ class PaneGrid(QWidget):
 
     def _follow_scan(self) -> None:
         """Once all is closed, the zoom and place of the last study tell the next reader nothing."""
-        if self._stage.state.scan is None:
+        if self._context.state.scan is None:
             self._study_uid = None
 
     def _follow_study(self) -> None:
         """Start afresh for another study. Reloading the same one keeps windows, zoom and layout."""
-        stage, state = self._stage, self._stage.state
-        if not stage.shelf.roles:
+        context, state = self._context, self._context.state
+        if not context.layer_cache.roles:
             return
         uid = state.study.long_key if state.study else self._study_uid or ""
         is_new = uid != self._study_uid
@@ -123,11 +123,13 @@ class PaneGrid(QWidget):
             self._study_uid, self._had_prior = uid, state.prior is not None
             self._chosen, self._swapped, self._maximised = None, {}, None
         if is_new:
-            stage.navigator.forget_study()
-            stage.display.forget_study(overlay=Role.PET if pet_role(stage.shelf.roles) else None)
+            context.navigator.forget_study()
+            context.display.forget_study(
+                overlay=Role.PET if pet_role(context.layer_cache.roles) else None
+            )
 
     def _new_pane(self, view: PaneSpec) -> Pane:
-        pane: Pane = _KINDS[view.kind](self._stage, view, self)
+        pane: Pane = _KINDS[view.kind](self._context, view, self)
         pane.maximise_requested.connect(self.toggle_maximised)
         pane.view_requested.connect(self._swap)
         pane.pointed_at.connect(self._activate)
@@ -138,7 +140,7 @@ class PaneGrid(QWidget):
             if pane is self._maximised:
                 self._maximised = None
             if pane.view.kind == "mip":
-                self._stage.jobs.cancel(mip_pane.CHANNEL)
+                self._context.jobs.cancel(mip_pane.CHANNEL)
             pane.hide()
             pane.deleteLater()
         if self._active in panes:
@@ -148,26 +150,26 @@ class PaneGrid(QWidget):
         shown = self.panes
         if not shown:
             return
-        cells = tile(len(shown), self.size(), in_a_row=self._stage.display.in_a_row)
+        cells = tile(len(shown), self.size(), in_a_row=self._context.display.in_a_row)
         for pane, cell in zip(shown, cells, strict=True):
             pane.setGeometry(cell)
         for pane in self._panes:
             pane.setVisible(pane in shown)
 
     def _stock(self) -> None:
-        overlay = LayerKey(self._stage.display.overlay)
-        self._stage.shelf.stock([overlay, *(pane.view.source for pane in self._panes)])
+        overlay = LayerKey(self._context.display.overlay)
+        self._context.layer_cache.stock([overlay, *(pane.view.source for pane in self._panes)])
 
     def _activate(self, pane: Pane) -> None:
         self._active = pane
 
     def _show_series(self, study_uid: str, ref: VolumeRef) -> None:
         """Another b-value goes to the DWI's pane; anything else to the one last pointed at."""
-        stage, pane = self._stage, self.active
-        source = stage.shelf.source_of(study_uid, ref)
+        context, pane = self._context, self.active
+        source = context.layer_cache.source_of(study_uid, ref)
         shown = {each.view.source for each in self.panes if each.view.kind == "slice"}
-        if ref in stage.b_refs and LayerKey(Role.DWI) in shown:
-            stage.display.dwi_ref = ref
+        if ref in context.b_refs and LayerKey(Role.DWI) in shown:
+            context.display.dwi_ref = ref
         elif source and pane:
             pane = pane if pane.view.kind == "slice" else self.panes[0]
             self._swap(pane, PaneSpec(source, pane.view.plane, pane.view.fused))
@@ -175,7 +177,7 @@ class PaneGrid(QWidget):
     def _swap(self, pane: Pane, view: PaneSpec) -> None:
         place, was_maximised = self._panes.index(pane), pane is self._maximised
         if view.source == LayerKey(Role.DWI) != pane.view.source:
-            self._stage.display.dwi_ref = None
+            self._context.display.dwi_ref = None
         self._swapped[place] = view
         self._refresh()
         self._newcomer = self._panes[place]
@@ -192,11 +194,11 @@ class PaneGrid(QWidget):
         self._newcomer, viewpoint = None, scene.viewpoint
         if not 0 <= scene.slices.number_at(viewpoint.cursor_mm) < scene.slices.count:
             there = replace(viewpoint, cursor_mm=scene.layer.volume.grid.centre_mm)
-            self._stage.navigator.go(scene.layer.space, there)
+            self._context.navigator.go(scene.layer.space, there)
 
     def _reveal_cursor(self, normal: Floats | None) -> None:
         """Pan to a cursor that has left a zoomed pane, but never the pane that moved it."""
-        navigator = self._stage.navigator
+        navigator = self._context.navigator
         viewpoint = navigator.own
         if viewpoint.zoom <= 1 and normal is not None:
             return

@@ -24,18 +24,18 @@ def add_pane_items(menu: QMenu, pane: Pane, scene: Scene | None, point_mm: Point
     shown = pane.view
     menu.addSeparator()
     series = menu.addMenu("Series")
-    for role in pane.stage.shelf.roles:
+    for role in pane.context.layer_cache.roles:
         name, view = ROLE_NAMES[role], replace(shown, source=LayerKey(role))
         offer(series, name[0].upper() + name[1:], view, checked=view == shown)
     planes = menu.addMenu("Plane")
     for plane in ("", *FACINGS):
         view = replace(shown, plane=plane)
         offer(planes, plane.capitalize() or "As acquired", view, checked=view == shown)
-    if pane.stage.display.overlay:
+    if pane.context.display.overlay:
         offer(menu, "Overlay here", replace(shown, fused=not shown.fused), checked=shown.fused)
-    if scene and point_mm and scene.has_findings and pane.stage.display.outlines:
+    if scene and point_mm and scene.has_findings and pane.context.display.outlines:
         menu.addSeparator()
-        _add_deletions(menu, pane.stage.state, scene, point_mm)
+        _add_deletions(menu, pane.context.state, scene, point_mm)
 
 
 def _add_deletions(menu: QMenu, state: State, scene: Scene, point_mm: Point) -> None:

@@ -11,7 +11,8 @@ from lesionlens.engine.imaging.study import Study
 from lesionlens.engine.progress import Progress
 from lesionlens.viewer.jobs import Job, Jobs
 from lesionlens.viewer.panes.navigation import Navigator
-from lesionlens.viewer.state import Prior, State
+from lesionlens.viewer.session import Prior
+from lesionlens.viewer.state import State
 
 _CHANNEL = "match prior"
 _ROUGHLY = "Matched by the middles of the scans only"

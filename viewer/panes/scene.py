@@ -23,13 +23,13 @@ class Scene:
     """Whether the image lies in the space of the findings, so that they can be drawn and made."""
 
 
-def resolve(stage: PaneContext, view: PaneSpec, size_px: tuple[int, int]) -> Scene | None:
+def resolve(context: PaneContext, view: PaneSpec, size_px: tuple[int, int]) -> Scene | None:
     """None while the view's volume is not there."""
-    layer = stage.shelf.layer(view.source)
+    layer = context.layer_cache.layer(view.source)
     if layer is None:
         return None
-    state, grid = stage.state, layer.volume.grid
-    field, viewpoint = stage.navigator.field(layer), stage.navigator.viewpoint(layer)
+    state, grid = context.state, layer.volume.grid
+    field, viewpoint = context.navigator.field(layer), context.navigator.viewpoint(layer)
     facing = FACINGS[view.plane] if view.plane else Facing.of(grid, like=Facing.of(field))
     plane = plane_at(grid, facing, viewpoint.cursor_mm)
     # Seen from the side, an axial slab is no measure of a series acquired in that plane.
@@ -38,14 +38,14 @@ def resolve(stage: PaneContext, view: PaneSpec, size_px: tuple[int, int]) -> Sce
 
     overlay = None
     if view.fused and layer.space in (OPEN_EXAM, PRIOR) and state.exam:
-        overlay = stage.shelf.overlay(prior=layer.space == PRIOR)
+        overlay = context.layer_cache.overlay(prior=layer.space == PRIOR)
     if overlay and (overlay.volume.data is layer.volume.data or overlay.space != layer.space):
         overlay = None
     has_findings = layer.space == OPEN_EXAM and state.exam is not None
     return Scene(
         layer=layer,
         overlay=overlay,
-        heat_map=_heat_map(stage, view, layer) if has_findings else None,
+        heat_map=_heat_map(context, view, layer) if has_findings else None,
         viewpoint=viewpoint,
         viewport=Viewport(plane, viewpoint.centre_mm, mm_per_px, size_px),
         slices=Slices.of(grid, facing),
@@ -53,12 +53,12 @@ def resolve(stage: PaneContext, view: PaneSpec, size_px: tuple[int, int]) -> Sce
     )
 
 
-def _heat_map(stage: PaneContext, view: PaneSpec, layer: Layer) -> Volume | None:
+def _heat_map(context: PaneContext, view: PaneSpec, layer: Layer) -> Volume | None:
     """A role's heat map goes only on the very volume that the network saw."""
-    role, exam = view.source.role, stage.state.exam
+    role, exam = view.source.role, context.state.exam
     seen = exam.volumes.get(role) if exam and role else None
     return (
-        stage.state.heat_maps.get(role)
+        context.state.heat_maps.get(role)
         if role and seen and seen.data is layer.volume.data
         else None
     )

@@ -42,10 +42,10 @@ HOT_WHEN_LOW = Palette(HOT.stops[::-1], zero_is_blank=True)
 ATTENTION = Palette(("#00203c8c", "#502a6fb0", "#8021a5a0", "#a07ad151", "#b8fde725"))
 
 
-def shade(values: NDArray[np.float32], levels: Windowing, palette: Palette) -> QImage:
+def shade(values: NDArray[np.float32], windowing: Windowing, palette: Palette) -> QImage:
     """(row, column) values in colour, with NaN left clear."""
-    scaled = np.subtract(values, np.float32(levels.low), order="C")
-    scaled *= np.float32(254 / levels.width)
+    scaled = np.subtract(values, np.float32(windowing.low), order="C")
+    scaled *= np.float32(254 / windowing.width)
     scaled += np.float32(1.5)
     np.clip(scaled, 1, 255, out=scaled)
     codes = np.fmax(scaled, 0, out=scaled).astype(np.uint8)

@@ -17,25 +17,27 @@ def draw_legend(
     pane: ImagePane, painter: QPainter, scene: Scene, *, has_image: bool, has_heat: bool
 ) -> QRectF:
     """Returns where the overlay's colour bar lies, if it is shown."""
-    stage, layer, overlay = pane.stage, scene.layer, scene.overlay
+    context, layer, overlay = pane.context, scene.layer, scene.overlay
     legend = Legend(painter, pane.size(), light=layer.is_pet)
     shown = [each for each in (layer, overlay) if each]
-    title = captions.title(stage, layer) + (f" + {overlay.volume.label}" if overlay else "")
+    title = captions.title(context, layer) + (f" + {overlay.volume.label}" if overlay else "")
     if remarks := captions.remarks(layer):
         title += " (i)"
         pane.tips.append((QRectF(0, 0, pane.width() / 3, 24), "\n".join(remarks)))
-    match = stage.navigator.prior_match if layer.space == PRIOR else ""
+    match = context.navigator.prior_match if layer.space == PRIOR else ""
     place = _place(pane, scene) if has_image else []
-    identity = captions.identity(stage, layer)
+    identity = captions.identity(context, layer)
     legend.top([title, *place], identity)
     pane.draw_badge(
-        legend, captions.warnings(stage, layer, overlay), row=max(len(identity), 1 + len(place), 2)
+        legend,
+        captions.warnings(context, layer, overlay),
+        row=max(len(identity), 1 + len(place), 2),
     )
     cursor_mm = scene.viewpoint.cursor_mm
     values = (captions.value(each, each.volume.value_at(cursor_mm)) for each in shown)
-    readout = " · ".join(filter(None, values)) if stage.state.exam else ""
+    readout = " · ".join(filter(None, values)) if context.state.exam else ""
     aside = "" if has_heat else _where_heat_is(scene)
-    aligned, window = captions.alignment(stage, layer), captions.window(stage, layer)
+    aligned, window = captions.alignment(context, layer), captions.window(context, layer)
     legend.bottom_left([aside, match, aligned, readout, window])
     legend.letters(scene.viewport.plane.facing)
     legend.scale_bar(scene.viewport.mm_per_px)
@@ -45,8 +47,8 @@ def draw_legend(
     elif has_heat:
         legend.colour_bar(ATTENTION, "Where the model looked", "least", "most")
     elif overlay:
-        levels, name = stage.levels(overlay), overlay.volume.unit or overlay.volume.label
-        ends = format_value(levels.low), format_value(levels.high)
+        windowing, name = context.windowing(overlay), overlay.volume.unit or overlay.volume.label
+        ends = format_value(windowing.low), format_value(windowing.high)
         return legend.colour_bar(overlay.palette, name, *ends)
     return QRectF()
 
@@ -55,11 +57,13 @@ def _draw_rail(pane: ImagePane, legend: Legend, scene: Scene) -> None:
     def share(point_mm: Point) -> float:
         return min(max(slices.number_at(point_mm) / (slices.count - 1), 0), 1)
 
-    slices, state = scene.slices, pane.stage.state
+    slices, state = scene.slices, pane.context.state
     if slices.count > 1 and state.exam:
         lesions = state.findings.lesions if scene.has_findings else ()
         ticks = [(share(each.point_mm), each.colour) for each in lesions if not each.overlay]
-        legend.rail(share(scene.viewpoint.cursor_mm), ticks if pane.stage.display.outlines else [])
+        legend.rail(
+            share(scene.viewpoint.cursor_mm), ticks if pane.context.display.outlines else []
+        )
 
 
 def _where_heat_is(scene: Scene) -> str:
@@ -70,7 +74,7 @@ def _where_heat_is(scene: Scene) -> str:
 
 
 def _place(pane: ImagePane, scene: Scene) -> list[str]:
-    if pane.stage.state.exam is None:
+    if pane.context.state.exam is None:
         return ["Loading…"]
     slices = scene.slices
     if not slices.acquired:

@@ -35,18 +35,18 @@ _BRUSHES = (Tool.BRUSH, Tool.ERASER)
 
 
 class SlicePane(ImagePane):
-    def __init__(self, stage: PaneContext, view: PaneSpec, parent: QWidget) -> None:
-        super().__init__(stage, view, parent)
+    def __init__(self, context: PaneContext, view: PaneSpec, parent: QWidget) -> None:
+        super().__init__(context, view, parent)
         self._colour_bar = QRectF()
         self.setCursor(Qt.CursorShape.CrossCursor)
 
     @property
     def scene(self) -> Scene | None:
-        return resolve(self.stage, self.view, (self.width(), self.height()))
+        return resolve(self.context, self.view, (self.width(), self.height()))
 
     @property
     def takes_repeated_clicks(self) -> bool:
-        return self.stage.state.tool in _BRUSHES
+        return self.context.state.tool in _BRUSHES
 
     def position_of(self, point_mm: Point) -> QPoint:
         """The pixel at which a point appears, seen straight on."""
@@ -54,28 +54,28 @@ class SlicePane(ImagePane):
         return QPointF(*scene.viewport.to_screen(point_mm)).toPoint() if scene else QPoint()
 
     def draw(self, painter: QPainter) -> None:
-        scene, stage = self.scene, self.stage
+        scene, context = self.scene, self.context
         if scene is None:
             self.draw_picture(painter, None)
-            Legend(painter, self.size()).message(stage.shelf.why_absent(self.view.source))
+            Legend(painter, self.size()).message(context.layer_cache.why_absent(self.view.source))
             return
         layer, overlay = scene.layer, scene.overlay
-        base = self._cut(scene, layer.volume, self.levels(layer), layer.palette)
+        base = self._cut(scene, layer.volume, self.windowing(layer), layer.palette)
         tint = heat = None
         if base and overlay:
-            levels, opacity = self.levels(overlay), stage.display.opacity
-            tint = self._cut(scene, overlay.volume, levels, overlay.palette, opacity)
+            windowing, opacity = self.windowing(overlay), context.display.opacity
+            tint = self._cut(scene, overlay.volume, windowing, overlay.palette, opacity)
         if base and scene.heat_map:
             heat = self._cut(scene, scene.heat_map, Windowing(0, 1), ATTENTION)
         self.draw_picture(painter, layer, base, tint, heat)
-        if base and stage.state.exam:
+        if base and context.state.exam:
             self._draw_marks(painter, scene)
         self._colour_bar = draw_legend(
             self, painter, scene, has_image=bool(base), has_heat=bool(heat)
         )
 
     def click(self, press: Press) -> None:
-        scene, state = self._ready_scene(), self.stage.state
+        scene, state = self._ready_scene(), self.context.state
         if scene is None:
             return
         if self._is_on_rail(scene, press.position):
@@ -85,7 +85,7 @@ class SlicePane(ImagePane):
         forced = bool(press.modifiers & _Modifier.ControlModifier)
         if scene.has_findings and state.tool in _BRUSHES and not forced:
             if self._shows_image(scene, point_mm):
-                Stroke(self.stage, scene, point_mm).extend(point_mm)
+                Stroke(self.context, scene, point_mm).extend(point_mm)
             return
         self._go(scene, replace(scene.viewpoint, cursor_mm=point_mm))
         # A ruler lies across its lesion, so the Predict tool reaches through it.
@@ -115,10 +115,10 @@ class SlicePane(ImagePane):
             return partial(self._slide, scene)
         on_bar = self._colour_bar.contains(press.position)
         if scene.overlay and (on_bar or press.modifiers & _Modifier.AltModifier):
-            return self.windowing(scene.overlay, press)
+            return self.window_drag(scene.overlay, press)
         if press.modifiers & _Modifier.ControlModifier:
             return partial(self._carry_cursor, scene)
-        return self._tool_drag(scene, press) or self.windowing(scene.layer, press)
+        return self._tool_drag(scene, press) or self.window_drag(scene.layer, press)
 
     def scroll_by(self, steps: int) -> None:
         if scene := self._ready_scene():
@@ -127,9 +127,9 @@ class SlicePane(ImagePane):
 
     def step_by(self, steps: int) -> None:
         if self.view.source.role == Role.DCE:
-            self.stage.step_phase(steps)
+            self.context.step_phase(steps)
         elif self.view.source.role == Role.DWI and not self.view.source.prior:
-            self.stage.step_b_value(steps)
+            self.context.step_b_value(steps)
 
     def zoom_by(self, factor: float, position: QPointF) -> None:
         if scene := self._ready_scene():
@@ -138,7 +138,7 @@ class SlicePane(ImagePane):
     def hover(self) -> None:
         on_rail = self.pointer is not None and self.pointer.x() >= self.width() - RAIL_PX
         self.setCursor(Qt.CursorShape.SizeVerCursor if on_rail else Qt.CursorShape.CrossCursor)
-        if self.stage.state.tool in _BRUSHES:
+        if self.context.state.tool in _BRUSHES:
             self.update()
 
     def menu(self, position: QPointF) -> QMenu:
@@ -148,22 +148,22 @@ class SlicePane(ImagePane):
 
     def _ready_scene(self) -> Scene | None:
         """The scene, unless it is only a preview."""
-        return self.scene if self.stage.state.exam else None
+        return self.scene if self.context.state.exam else None
 
     def _shows_image(self, scene: Scene, point_mm: Point) -> bool:
         return scene.layer.volume.grid.voxel_at(point_mm) is not None
 
     def _go(self, scene: Scene, viewpoint: Viewpoint) -> None:
-        self.stage.navigator.go(scene.layer.space, viewpoint, normal=scene.slices.facing.normal)
+        self.context.navigator.go(scene.layer.space, viewpoint, normal=scene.slices.facing.normal)
 
     def _tool_drag(self, scene: Scene, press: Press) -> Drag | None:
-        state, start_mm = self.stage.state, _point_mm(scene, press.position)
+        state, start_mm = self.context.state, _point_mm(scene, press.position)
         if not scene.has_findings or state.tool not in (*_BRUSHES, Tool.RULER):
             return None
         if state.tool is Tool.RULER:
             tool: RulerDrag | Stroke = RulerDrag(state, scene, start_mm)
         else:
-            tool = Stroke(self.stage, scene, start_mm)
+            tool = Stroke(self.context, scene, start_mm)
         began_inside = self._shows_image(scene, start_mm)
 
         def drag(position: QPointF) -> None:
@@ -174,7 +174,7 @@ class SlicePane(ImagePane):
         return drag
 
     def _carry_cursor(self, scene: Scene, position: QPointF) -> None:
-        current = self.stage.navigator.viewpoint(scene.layer)
+        current = self.context.navigator.viewpoint(scene.layer)
         self._go(scene, replace(current, cursor_mm=_point_mm(scene, position)))
 
     def _is_on_rail(self, scene: Scene, position: QPointF) -> bool:
@@ -184,18 +184,23 @@ class SlicePane(ImagePane):
         slices, cursor_mm = scene.slices, scene.viewpoint.cursor_mm
         number = round(rail_share(position.y(), self.height()) * (slices.count - 1))
         cursor_mm = slices.stepped(cursor_mm, number - slices.number_at(cursor_mm))
-        self._go(scene, replace(self.stage.navigator.viewpoint(scene.layer), cursor_mm=cursor_mm))
+        self._go(scene, replace(self.context.navigator.viewpoint(scene.layer), cursor_mm=cursor_mm))
 
     def _cut(
-        self, scene: Scene, volume: Volume, levels: Windowing, palette: Palette, opacity: float = 1
+        self,
+        scene: Scene,
+        volume: Volume,
+        windowing: Windowing,
+        palette: Palette,
+        opacity: float = 1,
     ) -> Coat | None:
         """None if the plane misses the volume."""
         plane = scene.viewport.plane
         section = self.cached((volume, plane), partial(cut_volume, volume, plane))
-        return self.coat(section, scene.viewport, levels, palette, opacity) if section else None
+        return self.coat(section, scene.viewport, windowing, palette, opacity) if section else None
 
     def _draw_marks(self, painter: QPainter, scene: Scene) -> None:
-        state, display, plane = self.stage.state, self.stage.display, scene.viewport.plane
+        state, display, plane = self.context.state, self.context.display, scene.viewport.plane
         marks = Marks(painter, scene.viewport, scene.slices.step_mm / 2, light=scene.layer.is_pet)
         if scene.has_findings and display.outlines:
             for lesion in state.findings.lesions:

@@ -1,4 +1,4 @@
-"""The slim strip above the panes. A control is shown only while it has something to act on."""
+"""The toolbar above the panes. A control is shown only while it has something to act on."""
 
 from collections.abc import Callable
 
@@ -50,10 +50,10 @@ class _ActionMenu(QMenu):
 
 class Toolbar(QToolBar):
     def __init__(
-        self, stage: PaneContext, board: PaneGrid, commands: Commands, parent: QWidget
+        self, context: PaneContext, pane_grid: PaneGrid, commands: Commands, parent: QWidget
     ) -> None:
         super().__init__(parent)
-        self._stage, self._board = stage, board
+        self._context, self._pane_grid = context, pane_grid
         self._b_refs: list[VolumeRef] = []
         self.setIconSize(QSize(16, 16))
         self._tools = {tool: self._add_tool(tool) for tool in Tool}
@@ -82,12 +82,12 @@ class Toolbar(QToolBar):
             signal.connect(self._apply)
         self.phase.valueChanged.connect(self._choose_phase)
         self.b_value.activated.connect(self._choose_b_value)
-        stage.state.exam_changed.connect(self._list_b_values)
-        for signal in (stage.state.alignment_changed, stage.state.use_alignment_changed):
+        context.state.exam_changed.connect(self._list_b_values)
+        for signal in (context.state.alignment_changed, context.state.use_alignment_changed):
             signal.connect(self._show_alignment)
-        for signal in (stage.display.changed, stage.state.tool_changed, board.changed):
+        for signal in (context.display.changed, context.state.tool_changed, pane_grid.changed):
             signal.connect(self._refresh)
-        stage.display.opacity_changed.connect(self._show_opacity)
+        context.display.opacity_changed.connect(self._show_opacity)
         self._show_opacity()
         self._show_alignment()
         self._list_b_values()
@@ -123,26 +123,26 @@ class Toolbar(QToolBar):
     def _choose_tool(self, item: QAction) -> None:
         for tool, each in self._tools.items():
             if each is item:
-                self._stage.state.tool = tool
+                self._context.state.tool = tool
                 self._refresh()
 
     def _choose_phase(self, number: int) -> None:
-        self._stage.display.phase = number
+        self._context.display.phase = number
 
     def _choose_b_value(self, place: int) -> None:
-        self._stage.display.dwi_ref = self._b_refs[place]
+        self._context.display.dwi_ref = self._b_refs[place]
 
     def _apply(self) -> None:
-        display = self._stage.display
+        display = self._context.display
         wanted = self.brush.value(), self.opacity.value() / 100, self._spin.isChecked()
         display.brush_mm, display.opacity, display.spinning = wanted
 
     def _show_opacity(self) -> None:
         with QSignalBlocker(self.opacity):
-            self.opacity.setValue(round(self._stage.display.opacity * 100))
+            self.opacity.setValue(round(self._context.display.opacity * 100))
 
     def _show_alignment(self) -> None:
-        state, item = self._stage.state, self.aligned
+        state, item = self._context.state, self.aligned
         found = state.alignment
         item.setVisible(found is not None)
         if found:
@@ -154,17 +154,17 @@ class Toolbar(QToolBar):
             item.setChecked(is_on)
 
     def _list_b_values(self) -> None:
-        study = self._stage.state.study
-        self._b_refs = self._stage.b_refs
+        study = self._context.state.study
+        self._b_refs = self._context.b_refs
         self.b_value.clear()
         if study:
             self.b_value.addItems([study.stack(ref).label for ref in self._b_refs])
         self._refresh()
 
     def _refresh(self) -> None:
-        stage, display, tool = self._stage, self._stage.display, self._stage.state.tool
-        views = [pane.view for pane in self._board.panes]
-        sources, phases = {view.source for view in views}, stage.shelf.phases
+        context, display, tool = self._context, self._context.display, self._context.state.tool
+        views = [pane.view for pane in self._pane_grid.panes]
+        sources, phases = {view.source for view in views}, context.layer_cache.phases
         for each, item in self._tools.items():
             item.setChecked(each is tool)
         self._brush.setVisible(tool in (Tool.BRUSH, Tool.ERASER))
@@ -173,8 +173,8 @@ class Toolbar(QToolBar):
         self._phase.setVisible(bool(phases and any(each.role == Role.DCE for each in sources)))
         self._spin.setVisible(any(view.kind == "mip" for view in views))
         self._spin.setChecked(display.spinning)
-        if stage.b_ref in self._b_refs:
-            self.b_value.setCurrentIndex(self._b_refs.index(stage.b_ref))
+        if context.b_ref in self._b_refs:
+            self.b_value.setCurrentIndex(self._b_refs.index(context.b_ref))
         with QSignalBlocker(self.brush), QSignalBlocker(self.phase):
             self.brush.setValue(round(display.brush_mm))
             self.phase.setMaximum(len(phases.volumes) - 1 if phases else 0)

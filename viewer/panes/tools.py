@@ -41,15 +41,15 @@ class Stroke:
     takes the first that it meets.
     """
 
-    def __init__(self, stage: PaneContext, scene: Scene, start_mm: Point) -> None:
-        self._state, self._grid = stage.state, scene.layer.volume.grid
-        self._erases = stage.state.tool is Tool.ERASER
-        self._radius_mm = stage.display.brush_mm / 2
-        flat = not stage.display.ball_brush
+    def __init__(self, context: PaneContext, scene: Scene, start_mm: Point) -> None:
+        self._state, self._grid = context.state, scene.layer.volume.grid
+        self._erases = context.state.tool is Tool.ERASER
+        self._radius_mm = context.display.brush_mm / 2
+        flat = not context.display.ball_brush
         self._normal = as_point(scene.viewport.plane.facing.normal) if flat else None
         self._last_mm = start_mm
-        self._lesion_id = stage.state.selected_id
-        stage.state.selected_ruler_id = None
+        self._lesion_id = context.state.selected_id
+        context.state.selected_ruler_id = None
         self._gesture = object()
 
     def extend(self, point_mm: Point) -> None:

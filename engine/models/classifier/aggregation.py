@@ -1,8 +1,8 @@
 """From the views' outputs to one probability: no TTA, plain TTA, AugTTA and ClassTTA.
 
 A class's score is Σ α[view, class] · p[view, class] (Shanmugam et al. 2021; Jung et al. 2026).
-A calibration turns the difference of the two scores into a probability. Throughout, `logits`
-is (..., views, 2), with the positive class last.
+A calibration turns the scores into probabilities. Throughout, `logits` is (..., views, classes).
+The last class is the positive one: a single figure is always of it against the rest.
 """
 
 from typing import Literal, Self, TypeAlias
@@ -16,6 +16,9 @@ from lesionlens.engine.models.record import Record
 
 Method: TypeAlias = Literal["single", "mean", "augtta", "classtta"]
 Space: TypeAlias = Literal["probabilities", "logits"]
+
+StoredLogits: TypeAlias = tuple[float, ...] | tuple[tuple[float, ...], ...]
+"""One lesion's, as `against_first` gives them."""
 
 METHOD_NAMES: dict[Method, str] = {
     "single": "Single view",
@@ -31,54 +34,74 @@ def sigmoid(log_odds: ArrayLike) -> Floats:
 
 
 def log_odds_of(logits: ArrayLike) -> Floats:
-    """(...): the positive class's log-odds, which is all that two logits say."""
-    return np.diff(np.asarray(logits, dtype=np.float64), axis=-1)[..., 0]
+    """(...): the positive class's log-odds."""
+    values = np.asarray(logits, dtype=np.float64)
+    log_odds: Floats = values[..., -1] - np.logaddexp.reduce(values[..., :-1], axis=-1)
+    return log_odds
 
 
-def logits_of(log_odds: ArrayLike) -> Floats:
-    """(..., 2): the inverse of `log_odds_of`, up to an offset that changes nothing."""
-    return np.asarray(log_odds, dtype=np.float64)[..., None] * (-0.5, 0.5)
+def against_first(logits: ArrayLike) -> Floats:
+    """(..., views) or (..., views, classes − 1): all that logits say, as it is stored."""
+    values = np.asarray(logits, dtype=np.float64)
+    others: Floats = values[..., 1:] - values[..., :1]
+    return others[..., 0] if others.shape[-1] == 1 else others
+
+
+def logits_of(stored: ArrayLike, classes: int) -> Floats:
+    """The inverse of `against_first`, up to an offset that changes nothing."""
+    others = np.asarray(stored, dtype=np.float64)
+    return np.insert(others[..., None] if classes == 2 else others, 0, 0, axis=-1)
+
+
+def _log_softmax(logits: ArrayLike) -> Floats:
+    values = np.asarray(logits, dtype=np.float64)
+    normalised: Floats = values - np.logaddexp.reduce(values, axis=-1, keepdims=True)
+    return normalised
 
 
 def view_scores(logits: ArrayLike, space: Space) -> Floats:
-    """(..., views, 2): what the weights multiply.
+    """(..., views, classes): what the weights multiply.
 
     Logits are normalised to log-probabilities. Their common offset is arbitrary, and differs
     between the folds' networks, on which the weights are fitted, and the final one.
     """
-    normalised: Floats = -np.logaddexp(0, -2 * logits_of(log_odds_of(logits)))
+    normalised = _log_softmax(logits)
     return np.exp(normalised) if space == "probabilities" else normalised
 
 
 class Calibration(Record):
-    """probability = sigmoid(slope · margin + intercept)."""
+    """probabilities = softmax(slope · scores + intercepts), where the first class's is 0."""
 
     slope: NonNegativeFloat = 1.0
-    intercept: float = 0.0
+    intercept: float | tuple[float, ...] = 0.0
 
 
 class Aggregation(Record):
     method: Method
     space: Space
-    weights: tuple[tuple[NonNegativeFloat, NonNegativeFloat], ...]
-    """α: (views, 2)."""
+    weights: tuple[tuple[NonNegativeFloat, ...], ...]
+    """α: (views, classes)."""
     calibration: Calibration = Calibration()
 
     def scores(self, logits: ArrayLike) -> Floats:
-        """(..., 2): each class's score."""
+        """(..., classes): each class's score."""
         scores: Floats = (view_scores(logits, self.space) * self.weights).sum(axis=-2)
         return scores
 
     def margin(self, logits: ArrayLike) -> Floats:
-        """(...): the positive score minus the other. The article decides by its sign."""
-        return log_odds_of(self.scores(logits))
+        """(...): the positive score minus the highest other. The article decides by its sign."""
+        scores = self.scores(logits)
+        margin: Floats = scores[..., -1] - scores[..., :-1].max(axis=-1)
+        return margin
+
+    def probabilities(self, logits: ArrayLike) -> Floats:
+        """(..., classes), calibrated."""
+        slope, intercepts = self.calibration.slope, np.append(0, self.calibration.intercept)
+        return np.exp(_log_softmax(slope * self.scores(logits) + intercepts))
 
     def probability(self, logits: ArrayLike) -> Floats:
-        """(...): the calibrated probability of the positive class."""
-        return self.calibrated(self.margin(logits))
-
-    def calibrated(self, margin: ArrayLike) -> Floats:
-        return sigmoid(self.calibration.slope * np.asarray(margin) + self.calibration.intercept)
+        """(...): that of the positive class."""
+        return self.probabilities(logits)[..., -1]
 
     def over(self, kept: ArrayLike) -> Self:
         """With some views only, by (views,) flags. Each class keeps its total weight."""
@@ -98,69 +121,72 @@ def fit_aggregation(
 ) -> Aggregation:
     """Fit weights, then a calibration, on lesions that the network did not train on.
 
-    `logits` is (n, views, 2) with the untouched view first; `labels` is (n,), 0 or 1.
+    `logits` is (n, views, classes) with the untouched view first; `labels` is (n,), from 0.
     `shrinkage` is the precision of a normal prior on α / (1 / views) around 1.
     """
-    scores, positive = view_scores(logits, space), np.asarray(labels) == 1
-    if positive.all() or not positive.any():
+    scores = view_scores(logits, space)
+    _, count, classes = scores.shape
+    if len(np.unique(labels)) < 2:
         raise ValueError("An aggregation needs lesions of both classes.")
-    count = scores.shape[1]
+    truth = np.eye(classes)[np.asarray(labels, dtype=int)]
     if method == "single":
-        weights = np.eye(count)[:, [0, 0]]
+        weights = np.eye(count)[:, [0] * classes]
     elif method == "mean":
-        weights = np.full((count, 2), 1 / count)
+        weights = np.full((count, classes), 1 / count)
     else:
-        weights = _fit_weights(scores, positive, tied=method == "augtta", shrinkage=shrinkage)
-    calibration = fit_calibration(log_odds_of((scores * weights).sum(axis=1)), positive)
+        weights = _fit_weights(scores, truth, tied=method == "augtta", shrinkage=shrinkage)
+    calibration = _fit_calibration((scores * weights).sum(axis=1), truth)
     return Aggregation(
         method=method, space=space, weights=weights.tolist(), calibration=calibration
     )
 
 
-def fit_calibration(margins: ArrayLike, labels: ArrayLike) -> Calibration:
-    """Platt's scaling, without class weights, so that it fits the cohort's base rate.
+def _fit_calibration(scores: Floats, truth: Floats) -> Calibration:
+    """Platt's scaling, without class weights, so that it fits the cohort's base rates.
 
-    The slope cannot be negative: a model that ranks backwards answers with the base rate.
+    The slope cannot be negative: a model that ranks backwards answers with the base rates.
     """
     from scipy.optimize import minimize
 
-    margin, positive = np.asarray(margins, dtype=np.float64), np.asarray(labels) == 1
+    classes = truth.shape[1]
     # Platt's softened targets keep the slope finite when the classes separate.
-    target = np.where(positive, 1 - 1 / (positive.sum() + 2), 1 / ((~positive).sum() + 2))
-    centre, spread = margin.mean(), max(margin.std(), 1e-9)
-    design = np.column_stack([(margin - centre) / spread, np.ones_like(margin)])
+    doubt = 1 / (truth @ truth.sum(axis=0) + classes)[:, None]
+    target = truth * (1 - classes * doubt) + doubt
+    margins = scores - scores[:, :1]
+    centre, spread = margins.mean(axis=0), max(margins.std(axis=0).max(), 1e-9)
+    standard = (margins - centre) / spread
 
     def loss(line: Floats) -> tuple[float, Floats]:
-        log_odds = design @ line
-        cost = np.logaddexp(0, log_odds) - target * log_odds
-        return cost.sum(), (sigmoid(log_odds) - target) @ design
+        fitted = _log_softmax(line[0] * standard + np.append(0, line[1:]))
+        error = np.exp(fitted) - target
+        return -(target * fitted).sum(), np.append((error * standard).sum(), error.sum(axis=0)[1:])
 
-    slope, middle = minimize(loss, [0.0, 0.0], jac=True, bounds=[(0, None), (None, None)]).x
-    return Calibration(slope=slope / spread, intercept=middle - slope * centre / spread)
+    bounds = [(0, None), *[(None, None)] * (classes - 1)]
+    slope, *middles = minimize(loss, np.zeros(classes), jac=True, bounds=bounds).x
+    intercepts = middles - slope * centre[1:] / spread
+    return Calibration(slope=slope / spread, intercept=intercepts.squeeze().tolist())
 
 
-def _fit_weights(scores: Floats, positive: ArrayLike, *, tied: bool, shrinkage: float) -> Floats:
-    """(views, 2): α ≥ 0 by class-balanced cross-entropy, from and shrunk toward 1 / views.
+def _fit_weights(scores: Floats, truth: Floats, *, tied: bool, shrinkage: float) -> Floats:
+    """(views, classes): α ≥ 0 by class-balanced cross-entropy, from and shrunk toward 1 / views.
 
     A temperature is fitted alongside, so that α need not grow to make up for timid scores.
     """
     from scipy.optimize import minimize
 
-    target, count = np.asarray(positive, dtype=np.float64), scores.shape[1]
-    balance = np.where(target, 0.5 / target.mean(), 0.5 / (1 - target.mean()))
-    signed = scores * (-1, 1) / count
-    design = signed.sum(axis=2) if tied else signed.reshape(len(scores), -1)
+    _, count, classes = scores.shape
+    balance = 1 / (classes * truth @ truth.mean(axis=0))[:, None]
 
     def loss(free: Floats) -> tuple[float, Floats]:
-        sharpness, relative = np.exp(free[0]), free[1:]
-        log_odds = sharpness * (design @ relative)
-        cost = balance @ (np.logaddexp(0, log_odds) - target * log_odds)
-        error = balance * (sigmoid(log_odds) - target)
-        gradient = sharpness * (error @ design) + shrinkage * (relative - 1)
-        prior = shrinkage * np.square(relative - 1).sum() / 2
-        return cost + prior, np.append(error @ log_odds, gradient)
+        sharpened, relative = np.exp(free[0]) * scores / count, free[1:].reshape(count, -1)
+        summed = (sharpened * relative).sum(axis=1)
+        fitted = _log_softmax(summed)
+        error = balance * (np.exp(fitted) - truth)
+        gradient = np.einsum("nc,nvc->v" if tied else "nc,nvc->vc", error, sharpened).ravel()
+        cost = shrinkage * np.square(relative - 1).sum() / 2 - (balance * truth * fitted).sum()
+        return cost, np.append((error * summed).sum(), gradient + shrinkage * (free[1:] - 1))
 
-    size = design.shape[1]
+    size = count if tied else count * classes
     bounds = [(-3.0, 4.0), *[(0.0, None)] * size]
     fitted = minimize(loss, np.append(0.0, np.ones(size)), jac=True, bounds=bounds, tol=1e-12).x
-    return np.broadcast_to(fitted[1:].reshape(count, -1) / count, (count, 2))
+    return np.broadcast_to(fitted[1:].reshape(count, -1) / count, (count, classes))

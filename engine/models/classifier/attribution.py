@@ -9,8 +9,8 @@ import numpy as np
 
 from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.models.classifier.aggregation import log_odds_of
-from lesionlens.engine.models.classifier.prediction import Patches
 from lesionlens.engine.models.classifier.shapley import coalitions, shapley_values
+from lesionlens.engine.models.classifier.views import Patches
 from lesionlens.engine.models.predictor import Predictor
 from lesionlens.engine.progress import Progress, silent
 
@@ -30,7 +30,7 @@ def channel_shapley(
     for done, present in enumerate(coalitions(len(roles))):
         progress("Weighing the channels", done, 2 ** len(roles))
         mixed = np.where(present[player_of, None, None], patch, predictor.novelty.mean_patch)
-        worth.append(float(card.aggregation.scores(predictor.run(mixed).logits)[1]))
+        worth.append(float(card.aggregation.scores(predictor.run(mixed).logits)[-1]))
     return worth[0], dict(zip(roles, shapley_values(worth).tolist(), strict=True))
 
 

@@ -14,7 +14,8 @@ from lesionlens.engine.models.card import Card
 from lesionlens.engine.models.classifier.aggregation import (
     Aggregation,
     Space,
-    log_odds_of,
+    StoredLogits,
+    against_first,
     logits_of,
     view_scores,
 )
@@ -24,6 +25,8 @@ from lesionlens.engine.models.classifier.usage import presumes_diagnosis, usual_
 from lesionlens.engine.models.classifier.views import VIEWS, View
 from lesionlens.engine.models.record import Record
 from lesionlens.engine.statistics import CHANCE
+
+MOST_CLASSES = 8
 
 _MOST_COHORT_ROWS = 600
 
@@ -122,18 +125,18 @@ class TrainingData(Record):
 class Background(Record):
     """Out-of-fold outputs on the training cohort: SHAP's background, and the beeswarm."""
 
-    log_odds: tuple[tuple[float, ...], ...] = Field(min_length=2)
-    """(lesions, views), of the positive class."""
+    log_odds: tuple[StoredLogits, ...] = Field(min_length=2)
 
     @classmethod
     def of(cls, logits: ArrayLike) -> Self:
-        """From (lesions, views, 2) logits. Of a large cohort it keeps a seeded sample."""
-        rows = np.random.default_rng(0).permutation(log_odds_of(logits))[:_MOST_COHORT_ROWS]
+        """From (lesions, views, classes) logits. Of a large cohort it keeps a seeded sample."""
+        rows = np.random.default_rng(0).permutation(against_first(logits))[:_MOST_COHORT_ROWS]
         return cls(log_odds=rows.round(3).tolist())
 
     @property
     def logits(self) -> Floats:
-        return logits_of(self.log_odds)
+        stored = np.array(self.log_odds)
+        return logits_of(stored, 2 if stored.ndim == 2 else stored.shape[-1] + 1)
 
 
 class Reliability(Record):
@@ -150,7 +153,7 @@ class ClassifierCard(Card):
     kind: Literal["classifier"] = "classifier"
     predicts: str
     """A noun phrase: "clinically significant prostate cancer (grade group 2 or higher)"."""
-    classes: tuple[str, str]
+    classes: tuple[str, ...] = Field(min_length=2, max_length=MOST_CLASSES)
     """The positive one is last."""
     preferred: bool = False
     """Whether it comes first among the models that fit a study equally well."""
@@ -175,7 +178,7 @@ class ClassifierCard(Card):
     @classmethod
     def _with_usage(cls, fields: Any) -> Any:
         with suppress(TypeError, KeyError, IndexError):  # the fields' own checks then say why
-            classes = fields["classes"][0], fields["classes"][1]
+            classes = tuple(map(str, fields["classes"]))
             usual = {
                 "caution": usual_caution(classes),
                 "on_request": presumes_diagnosis(classes, fields["predicts"]),
@@ -185,14 +188,19 @@ class ClassifierCard(Card):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.classes[0] == self.classes[1]:
-            raise ValueError("the two classes have the same name")
+        if len(set(self.classes)) < len(self.classes):
+            raise ValueError("two classes have the same name")
         if len(set(self.view_names)) < len(self.views):
             raise ValueError("two views have the same name")
         weights = (aggregation.weights for aggregation in (self.aggregation, *self.comparisons))
         per_view: list[Sequence[object]] = [*weights, *self.background.log_odds]
         if any(len(values) != len(self.views) for values in per_view):
             raise ValueError(f"the weights and background do not fit its {len(self.views)} views")
+        widths = {self.background.logits.shape[-1]}
+        for each in (self.aggregation, *self.comparisons):
+            widths |= {*map(len, each.weights), np.size(each.calibration.intercept) + 1}
+        if widths != {len(self.classes)}:
+            raise ValueError("the weights and background do not fit its classes")
         return self
 
     @property
@@ -201,12 +209,12 @@ class ClassifierCard(Card):
 
     @property
     def background_scores(self) -> Floats:
-        """(lesions, views, 2): the cohort's view scores, in the aggregation's space."""
+        """(lesions, views, classes): the cohort's view scores, in the aggregation's space."""
         return view_scores(self.background.logits, self.aggregation.space)
 
     @property
     def background_mean(self) -> Floats:
-        """(views, 2): what SHAP values are measured from."""
+        """(views, classes): what SHAP values are measured from."""
         return _mean_scores(self.background, self.aggregation.space)
 
 

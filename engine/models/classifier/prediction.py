@@ -2,23 +2,20 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal, Self, TypeAlias
+from typing import Literal, Self
 
-import numpy as np
-from numpy.typing import NDArray
 from pydantic import ConfigDict, Field
 
 from lesionlens.engine.doubts import Code, Doubt
-from lesionlens.engine.imaging.geometry import Point
+from lesionlens.engine.imaging.geometry import Floats, Point
 from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.volume import Volume
 from lesionlens.engine.models.card import RESEARCH_ONLY
+from lesionlens.engine.models.classifier.aggregation import StoredLogits, logits_of
 from lesionlens.engine.models.classifier.usage import usual_caution
+from lesionlens.engine.models.classifier.views import Patches
 from lesionlens.engine.models.classifier.wording import format_auc
 from lesionlens.engine.models.record import Record
-
-Patches: TypeAlias = NDArray[np.float32]
-"""(..., channels, size, size), from 0 to 1."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -68,7 +65,7 @@ class Prediction(Record):
     model: str
     model_hash: str
     point_mm: Point
-    classes: tuple[str, str]
+    classes: tuple[str, ...]
     """The positive one is last."""
     probability: dict[str, float]
     scores: dict[str, float]
@@ -76,8 +73,8 @@ class Prediction(Record):
     shap: dict[str, tuple[float, ...]]
     """For each view. A class's `base` and these sum to its score."""
     views: tuple[str, ...]
-    view_log_odds: tuple[float, ...]
-    """The network's own output for each view, for the positive class."""
+    view_log_odds: StoredLogits
+    """The network's own output for each view, against the first class."""
     methods: dict[str, float]
     """The positive class's calibrated probability by each method: "Plain TTA", "ClassTTA"."""
     view_range: tuple[float, float]
@@ -101,7 +98,12 @@ class Prediction(Record):
 
     @property
     def positive_probability(self) -> float:
-        return self.probability[self.classes[1]]
+        return self.probability[self.classes[-1]]
+
+    @property
+    def view_logits(self) -> Floats:
+        """(views, classes)."""
+        return logits_of(self.view_log_odds, len(self.classes))
 
     @property
     def reasons(self) -> tuple[Doubt, ...]:
@@ -126,7 +128,9 @@ class Prediction(Record):
         """The class at the model's threshold, or None if it is withheld."""
         if not self.reliable:
             return None
-        return self.classes[self.positive_probability >= self.standing.threshold]
+        if self.positive_probability >= self.standing.threshold:
+            return self.classes[-1]
+        return max(self.classes[:-1], key=self.probability.__getitem__)
 
     @property
     def accuracy(self) -> str:
@@ -146,9 +150,9 @@ class Prediction(Record):
         """One line. It holds no number if the verdict is withheld."""
         if not self.reliable:
             return f"No verdict. {' '.join(self.reasons)}"
-        side = "at or above" if self.verdict == self.classes[1] else "below"
+        side = "at or above" if self.verdict == self.classes[-1] else "below"
         return (
-            f"{self.verdict}: the probability of “{self.classes[1]}” is "
+            f"{self.verdict}: the probability of “{self.classes[-1]}” is "
             f"{self.positive_probability:.2f}, {side} the threshold of "
             f"{self.standing.threshold:.2f}."
         )
@@ -159,7 +163,7 @@ class Prediction(Record):
         standing = self.standing
         caveat = "; optimistic, as it also chose the settings" if standing.optimistic else ""
         return (
-            f"In training, {standing.base_rate:.0%} of lesions were “{self.classes[1]}”.",
+            f"In training, {standing.base_rate:.0%} of lesions were “{self.classes[-1]}”.",
             f"At its threshold of {standing.threshold:.2f}, sensitivity is "
             f"{standing.sensitivity:.0%} and specificity {standing.specificity:.0%}.",
             f"Validation {self.accuracy}{caveat}.",

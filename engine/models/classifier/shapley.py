@@ -13,7 +13,7 @@ from lesionlens.engine.models.classifier.card import ClassifierCard
 def view_shapley(
     card: ClassifierCard, logits: ArrayLike, aggregation: Aggregation | None = None
 ) -> tuple[Floats, Floats]:
-    """Each class's (2,) base value and (..., views, 2) SHAP values, which sum to its score.
+    """Each class's base value and (..., views, classes) SHAP values, which sum to its score.
 
     The score is linear in the views, so the value is α · (score − background mean). That is what
     `shap.LinearExplainer` gives, without the seconds that importing shap would cost a click.

@@ -1,7 +1,7 @@
 """How a model's answer is to be taken, for a card that does not say so itself."""
 
 _CANCER = "A low score does not exclude cancer."
-_CAUTIONS = {
+_CAUTIONS: dict[tuple[str, ...], str] = {
     ("not significant", "significant"): _CANCER,
     ("unlikely", "suspicious"): _CANCER,
     ("low risk", "high risk"): "A low score does not exclude high-risk cancer.",
@@ -9,11 +9,11 @@ _CAUTIONS = {
 }
 
 
-def usual_caution(classes: tuple[str, str]) -> str:
-    return _CAUTIONS.get(classes, f"A low score does not exclude “{classes[1]}”.")
+def usual_caution(classes: tuple[str, ...]) -> str:
+    return _CAUTIONS.get(classes, f"A low score does not exclude “{classes[-1]}”.")
 
 
-def presumes_diagnosis(classes: tuple[str, str], predicts: str) -> bool:
+def presumes_diagnosis(classes: tuple[str, ...], predicts: str) -> bool:
     """A gene's status is a question only for a proven cancer, which no image establishes."""
     words = " ".join([*classes, predicts]).casefold()
     return any(word in words for word in ("mutant", "mutat", "egfr"))

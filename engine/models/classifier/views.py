@@ -4,9 +4,19 @@ The article gives their kinds and ranges but no list; this one is ours. A card s
 whole, so that a later change here cannot change a trained model.
 """
 
+import math
+from functools import lru_cache
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
+from lesionlens.engine.imaging.geometry import Floats
 from lesionlens.engine.models.record import Record
+
+Patches: TypeAlias = NDArray[np.float32]
+"""(..., channels, size, size), from 0 to 1."""
 
 
 class View(Record):
@@ -61,3 +71,41 @@ SEVERE_VIEWS = (
 )
 VIEWS = MILD_VIEWS + SEVERE_VIEWS
 """The first is the untouched patch."""
+
+
+def make_views(patch: Patches, views: tuple[View, ...] = VIEWS) -> Patches:
+    """(views, channels, size, size): one (channels, size, size) patch as each view sees it."""
+    channels, size_px, _ = patch.shape
+    sampled = _sampler(views, size_px) @ patch.reshape(channels, -1).T
+    moved = sampled.reshape(len(views), size_px, size_px, channels).transpose(0, 3, 1, 2)
+    contrast, brightness = np.array([(view.contrast, view.brightness) for view in views], "f4").T
+    mean = patch.mean(axis=(1, 2), keepdims=True)
+    seen = (mean + contrast.reshape(-1, 1, 1, 1) * (moved - mean)) * brightness.reshape(-1, 1, 1, 1)
+    return np.ascontiguousarray(seen.clip(0, 1), dtype=np.float32)
+
+
+@lru_cache(maxsize=32)
+def _sampler(views: tuple[View, ...], size_px: int) -> Any:
+    """A sparse matrix that interpolates every view's pixels from the patch's."""
+    from scipy.sparse import csr_array
+
+    x, y = np.concatenate([_sources(view, size_px) for view in views], axis=1)
+    corners = [(np.floor(y) + down, np.floor(x) + right) for down in (0, 1) for right in (0, 1)]
+    rows, columns = np.transpose(corners, (1, 0, 2))
+    weights = (1 - abs(rows - y)) * (1 - abs(columns - x))
+    used = (
+        (weights > 1e-9) & (np.minimum(rows, columns) >= 0) & (np.maximum(rows, columns) < size_px)
+    )
+    places = used.nonzero()[1], (rows * size_px + columns)[used].astype(int)
+    return csr_array((weights[used], places), (len(x), size_px**2), np.float32)
+
+
+def _sources(view: View, size_px: int) -> Floats:
+    """(2, pixels): the x and y in the patch from which each of a view's pixels comes."""
+    middle, turn = (size_px - 1) / 2, math.radians(view.turn_degrees)
+    y, x = np.indices((size_px, size_px)).reshape(2, -1) - middle
+    # Shifts are rounded to whole pixels, so that they do not also blur.
+    x, y = x - round(view.shift_right * size_px), y - round(view.shift_down * size_px)
+    x, y = x * math.cos(turn) + y * math.sin(turn), y * math.cos(turn) - x * math.sin(turn)
+    x, y = -x if view.flip_horizontal else x, -y if view.flip_vertical else y
+    return np.array([x + middle, y + middle])

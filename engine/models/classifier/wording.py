@@ -28,7 +28,7 @@ _ORIGINS = {
 
 def describe_card(card: ClassifierCard) -> list[tuple[str, str]]:
     """(heading, sentences) for all that a reader should know of a model."""
-    training, validation, positive = card.training, card.validation, card.classes[1]
+    training, validation, positive = card.training, card.validation, card.classes[-1]
     roles = ", ".join(ROLE_NAMES[role] for role in card.recipe.roles)
     start = _STARTS.get(training.start, training.start)
     sections: dict[str, Sequence[str]] = {

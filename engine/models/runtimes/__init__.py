@@ -1,1 +1,11 @@
-"""What runs a network. A runtime takes arrays and gives arrays."""
+"""What runs a network: ONNX Runtime on a CPU, and torch on a GPU."""
+
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Runtime(Protocol):
+    def __call__(self, images: NDArray[np.float32], /) -> list[NDArray[np.float32]]:
+        """The network's outputs for a batch."""

@@ -19,7 +19,7 @@ _ABOVE_BRIGHTEST = 1.002  # keeps the logarithm finite, and the last few voxels 
 
 
 class Network(nn.Module):
-    """Turns (n, channels, h, w) patches, from 0 to 1, into (n, 2) logits, the positive last."""
+    """Turns (n, channels, h, w) patches, from 0 to 1, into (n, classes) logits."""
 
     mean: Tensor
     spread: Tensor
@@ -28,6 +28,7 @@ class Network(nn.Module):
         self,
         architecture: Architecture,
         channels: int,
+        classes: int = 2,
         *,
         pretrained: bool = False,
         most_weights: int = MOST_WEIGHTS,
@@ -44,7 +45,7 @@ class Network(nn.Module):
         with torch.no_grad():
             self.width: int = self.features(torch.zeros(1, channels, 8, 8)).shape[1]
         self.train()
-        self.head = nn.Linear(self.width, 2)
+        self.head = nn.Linear(self.width, classes)
 
     def standardise_by(self, patches: Tensor) -> None:
         """Take each channel's mean and spread from the training patches."""

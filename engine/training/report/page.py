@@ -10,6 +10,7 @@ from lesionlens.engine.markup import bullets, paragraph, table, tag
 from lesionlens.engine.models.card import RESEARCH_ONLY
 from lesionlens.engine.models.classifier.card import ClassifierCard
 from lesionlens.engine.outputs import Output
+from lesionlens.engine.statistics.metrics import Interval
 from lesionlens.engine.training.comparison import METRICS, Cell, compare
 from lesionlens.engine.training.report import plots
 from lesionlens.engine.training.report.figures import Figures, Scored
@@ -34,7 +35,7 @@ class Report:
     scored: Scored
     figures: Figures
     logits: Floats
-    """(lesions, views, 2), for the beeswarms."""
+    """(lesions, views, classes), for the beeswarms."""
     cohort: Sequence[str]
     """Sentences on the cohort and the run."""
     results: OutOfFold | None = None
@@ -60,12 +61,15 @@ def _parts(report: Report) -> Iterator[str]:
     yield tag("h3", figures.conclusion)
     yield paragraph(
         f"{figures.lesions} lesions of {figures.patients} patients, by {report.method}. The "
-        f"positive class is “{card.classes[1]}”. The 95% intervals come from resampling patients.",
+        f"positive class is “{card.classes[-1]}”. The 95% intervals come from resampling patients.",
     )
     if report.results and card.validation.optimistic:
         yield paragraph("These figures are optimistic: the same folds chose among these settings.")
         yield bullets(card.validation.candidates)
     yield table(("Figure", "Value (95% interval)"), figures.rows)
+    if report.results and report.results.by_class:
+        each = ((e.name, str(Interval(e.value, *e.ci))) for e in card.validation.others)
+        yield table(("Each class", "Value (95% interval)"), each)
     if figures.auc.low == figures.auc.high:
         yield paragraph(
             "An AUC's interval has no width where every resample agrees. That shows that "
@@ -77,7 +81,8 @@ def _parts(report: Report) -> Iterator[str]:
     yield tag("h2", "What each view contributes")
     yield paragraph(
         "Each dot is a lesion, placed by how far the view moved the class's score "
-        "from its base value. Severe views are marked with an asterisk.",
+        "from its base value; red is a high score of that view. Severe views are marked with an "
+        "asterisk.",
     )
     yield _picture(plots.beeswarms(card, report.logits), "SHAP beeswarm of each class")
     yield tag("h2", "Cohort and limits")

@@ -1,12 +1,13 @@
 """A report's plots, as PNG bytes."""
 
 import io
+import math
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from scipy.stats import binomtest, rankdata
+from scipy.stats import binomtest
 from sklearn.metrics import roc_curve
 
 from lesionlens.engine.imaging.geometry import Floats
@@ -47,26 +48,26 @@ def curves(scored: Scored) -> bytes:
 
 
 def beeswarms(card: ClassifierCard, logits: Floats) -> bytes:
-    """For each class, every view's SHAP values over a cohort with (lesions, views, 2) logits."""
-    values = view_shapley(card, logits)[1]
+    """For each class, every view's SHAP values over a cohort's (lesions, views, classes) logits."""
+    import shap  # seconds, which only a report should wait for
+
+    base, values = view_shapley(card, logits)
     scores = view_scores(logits, card.aggregation.space)
-    figure = Figure((WIDTH_PX / _DPI, 1.4 + 0.19 * len(card.views)), layout="constrained")
-    names = [f"{view.name}{' *' if view.severe else ''}" for view in card.views]
-    for index, axes in enumerate(figure.subplots(1, 2)):
-        order = np.argsort(np.abs(values[..., index]).mean(axis=0))
-        own = values[:, order, index]
-        rows = np.column_stack([row + _spread(own[:, row]) for row in range(len(order))])
-        ranks = rankdata(scores[:, order, index], axis=0) / len(own)
-        size = np.clip(1000 / len(own), 5, 14)
-        dots = axes.scatter(own, rows, size, ranks, cmap="coolwarm", vmin=0, vmax=1, linewidths=0)
-        axes.axvline(0, color="0.7", linewidth=0.8, zorder=0)
-        axes.set_yticks(range(len(order)), [names[view] for view in order], parse_math=False)
+    names = [view.name.replace("$", r"\$") + " *" * view.severe for view in card.views]
+    rows = math.ceil(len(card.classes) / 2)
+    figure = Figure((WIDTH_PX / _DPI, rows * (1.4 + 0.19 * len(names))), layout="constrained")
+    for index, name in enumerate(card.classes):
+        axes = figure.add_subplot(rows, 2, index + 1)
+        own = shap.Explanation(
+            values[..., index], base[index], scores[..., index], None, None, names
+        )
+        shap.plots.beeswarm(
+            own, len(names), ax=axes, show=False, plot_size=None, color_bar=False, s=8
+        )
         axes.tick_params(labelsize=8)
         axes.locator_params(axis="x", nbins=4)
-        axes.set(xlabel="SHAP value", ylim=(-0.7, len(order) - 0.3))
-        axes.set_title(card.classes[index][:40], parse_math=False)
-    scale = figure.colorbar(dots, ax=figure.axes, aspect=40, label="The view's score")
-    scale.set_ticks((0, 1), labels=("low", "high"))
+        axes.set_xlabel("SHAP value", fontsize=9)
+        axes.set_title(name[:40], parse_math=False)
     return _png(figure)
 
 
@@ -84,14 +85,6 @@ def _calibration(axes: Axes, scored: Scored) -> None:
         xlabel="Predicted probability",
         ylabel="Share that was positive",
     )
-
-
-def _spread(values: Floats) -> Floats:
-    """Offsets within a row, which are wider where the values crowd."""
-    counts, edges = np.histogram(values, bins=30)
-    crowding = counts[np.digitize(values, edges[1:-1])] / counts.max()
-    offsets: Floats = 0.4 * crowding * np.random.default_rng(0).uniform(-1, 1, len(values))
-    return offsets
 
 
 def _png(figure: Figure) -> bytes:

@@ -1,6 +1,8 @@
 import hashlib
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +15,6 @@ from lesionlens.engine.models.classifier.recipe import LUNG_NODULE, PETCT_MASKED
 from lesionlens.engine.models.classifier.trained_on import TrainedOn
 from lesionlens.engine.models.classifier.wording import describe_card
 from lesionlens.engine.models.predictor import Predictor
-from lesionlens.engine.models.weights import read_weights
 from lesionlens.engine.training.run_folder import set_aside
 from tests.support.models import install_only, planted_patches
 from tests.support.scenes import pet_exam, prostate_exam
@@ -45,7 +46,7 @@ def test_a_version_1_folder_opens_and_gives_the_numbers_that_it_always_gave():
     outputs = [predictor.run(patch) for patch in patches]
 
     probabilities = [model.card.aggregation.probability(each.logits) for each in outputs]
-    assert probabilities == pytest.approx([0.0717, 0.9355], abs=0.005)
+    assert probabilities == pytest.approx([0.0717, 0.9355], abs=0.002)
     distances = predictor.novelty.distances(patches, [each.features for each in outputs])
     np.testing.assert_allclose(distances[:, 1], [0.6261, 0.5908], atol=0.001)
     assert model.card.training.patients.includes("p1")
@@ -146,7 +147,7 @@ def test_a_card_that_names_a_giant_backbone_is_refused_before_it_is_built(folder
     giant = {"backbone": "eva02_enormous_patch14_clip_224", "stages": None, "input_px": 224}
     edit_card(folder, lambda card: card["architecture"].update(giant))
     with pytest.raises(ModelError, match="over 200,000,000 weights"):
-        read_weights(catalog.read_model(folder))
+        Predictor(catalog.read_model(folder), "cpu")
 
 
 def test_the_cards_words_admit_chance_and_optimism(folder):
@@ -163,4 +164,39 @@ def test_the_cards_words_admit_chance_and_optimism(folder):
 def test_a_backbone_with_an_unknown_tag_is_refused(folder):
     edit_card(folder, lambda card: card["architecture"].update(backbone="resnet18.absent"))
     with pytest.raises(ModelError, match="no weights with the tag"):
-        read_weights(catalog.read_model(folder))
+        Predictor(catalog.read_model(folder), "cpu")
+
+
+def answer_of(folder):
+    predictor = Predictor(catalog.read_model(folder), "cpu")
+    logits = predictor.run(planted_patches(predictor.model.card.recipe)[0][1]).logits
+    return predictor.model.card.aggregation.probability(logits), type(predictor._runtime).__name__
+
+
+def test_a_version_1_folder_is_only_read_and_its_graph_is_cached(folder, home):
+    before = sorted(folder.iterdir())
+    assert answer_of(folder) == (pytest.approx(0.9355, abs=0.002), "OnnxRuntime")
+    assert sorted(folder.iterdir()) == before
+    (graph,) = home.rglob("*.onnx")
+    graph.write_bytes(graph.read_bytes()[:200])
+    assert answer_of(folder) == (pytest.approx(0.9355, abs=0.002), "OnnxRuntime")
+
+
+def test_a_version_1_folder_runs_where_nothing_can_be_written(folder, tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("LESIONLENS_HOME", str(tmp_path / "file"))
+    assert answer_of(folder)[0] == pytest.approx(0.9355, abs=0.002)
+
+
+def test_the_graph_of_another_model_is_not_used(folder):
+    shutil.copy(catalog.find_model("lung-nodule").folder / "network.onnx", folder)
+    assert answer_of(folder)[0] == pytest.approx(0.9355, abs=0.002)
+
+
+def test_the_bundled_models_run_without_torch():
+    script = (
+        "import sys; from lesionlens.engine.models import catalog, predictor;"
+        "[predictor.Predictor(each, 'cpu') for each in catalog.installed_models()];"
+        "sys.exit('torch' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-P", "-c", script]).returncode == 0

@@ -1,4 +1,5 @@
 import numpy as np
+import onnxruntime
 import pytest
 import torch
 
@@ -8,11 +9,12 @@ from lesionlens.engine.models.classifier.attribution import channel_shapley, occ
 from lesionlens.engine.models.classifier.card import Architecture
 from lesionlens.engine.models.classifier.novelty import Novelty, fit_reliability, past_limits
 from lesionlens.engine.models.classifier.recipe import PROSTATEX
-from lesionlens.engine.models.folding import folded
 from lesionlens.engine.models.predictor import Predictor
 from lesionlens.engine.models.runtimes.devices import choose_device
 from lesionlens.engine.models.runtimes.network import Network
+from lesionlens.engine.models.runtimes.torch_runtime import build_network
 from lesionlens.engine.models.weights import read_weights
+from lesionlens.engine.training import run
 from tests.support.models import planted_patches, write_model
 
 PLAIN, BRIGHT = planted_patches(PROSTATEX)[0][:2]
@@ -37,33 +39,32 @@ def probability(predictor, patch):
 
 
 def test_one_batch_equals_a_loop_over_the_views(model, predictor):
-    network = read_weights(model).network
+    network = build_network(model, read_weights(model))
     looped = [network(torch.from_numpy(view)[None])[0] for view in predictor.view_patches(BRIGHT)]
     np.testing.assert_allclose(predictor.run(BRIGHT).logits, np.array(looped), atol=0.005)
 
 
-@pytest.mark.parametrize("backbone", ["test_resnet", "test_efficientnet"])
-def test_folding_removes_every_batch_norm_and_changes_nothing(backbone):
+@pytest.mark.parametrize(
+    "architecture",
+    [
+        Architecture(backbone="test_resnet", input_px=24, zoom=(1, 2, 2), stretch_bright=True),
+        Architecture(backbone="test_efficientnet", input_px=40),
+    ],
+)
+def test_the_onnx_file_stands_alone_and_agrees_with_torch(architecture, model, tmp_path):
     torch.manual_seed(0)
-    network, patches = (
-        Network(Architecture(backbone=backbone, input_px=32), 2),
-        torch.rand(8, 2, 32, 32),
+    network, patches = Network(architecture, 3), planted_patches(PROSTATEX)[0]
+    network(torch.tensor(patches))  # gives the norms statistics of their own
+    card = model.card.model_copy(update={"architecture": architecture})
+    novelty = Novelty.fit(patches, network.eval().features(torch.tensor(patches)).detach())
+    written = run.write_model(tmp_path, card, network, novelty)
+
+    session = onnxruntime.InferenceSession(
+        tmp_path / "network.onnx", None, ["CPUExecutionProvider"]
     )
-    network(patches)  # gives the norms statistics of their own
-    faster = folded(network.eval().requires_grad_(False), patches[:1])
-    assert not any(isinstance(part, torch.nn.BatchNorm2d) for part in faster.modules())
-    torch.testing.assert_close(faster(patches), network(patches), atol=1e-4, rtol=0)
-
-
-def test_folding_is_declined_where_it_would_change_the_result():
-    class Shortcut(torch.nn.Sequential):
-        def forward(self, images):
-            raw = self[0](images)
-            return raw + self[1](raw)
-
-    network = Shortcut(torch.nn.Conv2d(1, 2, 3), torch.nn.BatchNorm2d(2)).eval()
-    network[1].running_mean += 1
-    assert folded(network, torch.rand(1, 1, 8, 8)) is network
+    expected = build_network(written, read_weights(written))(torch.tensor(patches))
+    np.testing.assert_allclose(session.run(None, {"patches": patches})[0], expected, atol=1e-4)
+    assert b"site-packages" not in (tmp_path / "network.onnx").read_bytes()
 
 
 def test_an_absent_device_is_refused_with_those_present():
@@ -76,13 +77,13 @@ def test_a_gpu_that_runs_out_of_memory_hands_over_to_the_cpu(model, predictor):
         raise torch.OutOfMemoryError("CUDA out of memory")
 
     failing = Predictor(model, "cpu")
-    failing._device, failing._pass = torch.device("meta"), exhausted
+    failing._device, failing._runtime = "cuda:0", exhausted
     assert probability(failing, BRIGHT) == probability(predictor, BRIGHT)
     assert (failing.device, "ran out of memory" in failing.notice) == ("cpu", True)
 
 
 def test_a_gpu_that_cannot_start_hands_over_too(model, predictor, monkeypatch):
-    monkeypatch.setattr(predictor_module, "choose_device", lambda name: torch.device("meta"))
+    monkeypatch.setattr(predictor_module, "inference_device", lambda name: "meta")
     failing = Predictor(model)
     assert probability(failing, BRIGHT) == probability(predictor, BRIGHT)
     assert "cannot run this model" in failing.notice

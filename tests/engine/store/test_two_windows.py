@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.study import Study, VolumeRef
 from lesionlens.engine.store.study_store import StudyStore
 from tests.support.work import full_work, plain, speckled_lesion
@@ -51,7 +52,7 @@ def test_changes_to_different_things_are_all_kept(windows):
     first.add(speckled_lesion(3))
     first.edit("id1", name="Renamed")
     first.enter(psa_ng_ml=9.0)
-    first.save(choices=first.work.choices.with_role("adc", VolumeRef("7")))
+    first.save(choices=first.work.choices.with_role(Role.ADC, VolumeRef("7")))
     assert second.add(speckled_lesion(4))
     second.edit("id1", pathology="GG3")
     second.enter(gland_mm=(1, 2, 3))

@@ -10,8 +10,7 @@ import torch
 
 from lesionlens.engine.errors import ModelError
 from lesionlens.engine.models.catalog import WEIGHTS_FILE, read_model
-from lesionlens.engine.models.runtimes.view_maker import ViewMaker
-from lesionlens.engine.models.weights import read_weights
+from lesionlens.engine.models.predictor import Predictor
 from lesionlens.engine.progress import Cancelled
 from lesionlens.engine.statistics import metrics
 from lesionlens.engine.training.comparison import CLASSTTA, CONTENDERS, METRICS, compare
@@ -64,10 +63,10 @@ def trained(cohort, tmp_path_factory):
 
 def test_the_written_model_finds_the_signal_in_new_patients(trained):
     model, fresh = read_model(trained[0]), planted(12, seed=1)
-    views = ViewMaker(model.card.views, fresh.recipe.size_px)(torch.tensor(fresh.patches))
-    logits = read_weights(model).network(views.flatten(end_dim=1)).view(len(fresh), -1, 2)
+    predictor = Predictor(model, "cpu")
+    logits = np.array([predictor.run(patch).logits for patch in fresh.patches])
 
-    called = model.card.aggregation.probability(logits.numpy()) >= model.card.threshold
+    called = model.card.aggregation.probability(logits) >= model.card.threshold
 
     assert model.card.validation.auc > 0.95
     assert np.mean(called == fresh.labels) > 0.85
@@ -164,7 +163,7 @@ def test_a_killed_run_resumes_from_its_last_checkpoint(cohort, trained, tmp_path
 
 def test_a_gpu_out_of_memory_gets_advice(cohort, tmp_path, monkeypatch):
     def fail(*_):
-        raise torch.OutOfMemoryError
+        raise torch.OutOfMemoryError("CUDA out of memory")
 
     monkeypatch.setattr(Stepper, "step", fail)
     with pytest.raises(ModelError, match=r"ran out of memory.*--batch-size"):

@@ -17,7 +17,7 @@ def test_a_copy_holds_the_model_and_its_report_and_nothing_of_the_run(tmp_path):
 
     assert (first.name, second.name) == ("ours", "ours-2")
     names = {path.name for path in first.iterdir()}
-    assert names == {"card.json", "weights.safetensors", "report.html"}
+    assert names == {"card.json", "network.onnx", "weights.safetensors", "report.html"}
     assert read_model(first).content_hash == model.content_hash
     assert read_report(first) == "<p>Report</p>"
 

@@ -17,3 +17,15 @@ def test_doctor_finds_device_and_decoders_and_names_each_fault(cli, monkeypatch,
     outcome = cli("doctor", "--json")
     faults = {check["name"] for check in json.loads(outcome.out)["checks"] if not check["ok"]}
     assert (outcome.status, faults) == (1, {"cut", "saved work"})
+
+
+def test_a_clash_of_onnx_runtimes_is_named_with_its_remedy(cli, tmp_path, monkeypatch):
+    for name in ("onnxruntime", "onnxruntime_gpu"):
+        (tmp_path / f"{name}-1.0.dist-info").mkdir()
+        (tmp_path / f"{name}-1.0.dist-info" / "METADATA").write_text(f"Name: {name}")
+    monkeypatch.syspath_prepend(tmp_path)
+    outcome = cli("doctor")
+    assert outcome.status == 1
+    assert (
+        "pip uninstall onnxruntime onnxruntime-gpu`, then `pip install onnxruntime" in outcome.out
+    )

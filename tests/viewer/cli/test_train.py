@@ -185,3 +185,22 @@ def test_a_gpu_that_torch_counts_but_cannot_use_is_passed_over(tmp_path, cli, mo
     assert "Use --device cpu" in cli(*command, tmp_path / "a", "--device=cuda").err
     outcome = cli(*command, tmp_path / "b")
     assert (outcome.status, "cannot use the GPU" in outcome.err) == (0, True)
+
+
+def test_three_classes_are_trained_predicted_and_explained(tmp_path, cli):
+    classes = ["cold", "warm", "hot"]
+    table = nifti_cohort(tmp_path, classes * 10, ("dwi",), signals=[0, 0.5, 1] * 10)
+    model = tmp_path / "model"
+    assert "--classes" in cli("train", table, *SHORT, "-o", model).err
+    result = cli("train", table, *SHORT, "--classes=cold, warm,hot", "-o", model, "--json").json
+    assert result["classes"] == classes
+    assert "AUC for “warm” against the rest" in (model / "report.html").read_text(encoding="utf-8")
+
+    lesions = cli("predict", table, "--model", model, "--json").json["lesions"][:6]
+    for lesion in lesions:
+        assert sum(lesion["probability"].values()) == pytest.approx(1)
+        for name in classes:
+            total = lesion["base"][name] + sum(lesion["shap"][name])
+            assert total == pytest.approx(lesion["scores"][name])
+    likeliest = [max(classes, key=lesion["probability"].get) for lesion in lesions]
+    assert likeliest[::3] + likeliest[2::3] == ["cold", "cold", "hot", "hot"]

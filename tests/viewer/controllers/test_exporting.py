@@ -11,8 +11,9 @@ from lesionlens.engine.imaging.phantom import write_phantom
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.outline import outline
 from lesionlens.viewer.controllers.exporting import Exporting
-from lesionlens.viewer.state import Blinding, Result
-from tests.support.work import prediction_at
+from lesionlens.viewer.session import Result
+from lesionlens.viewer.state import Blinding
+from tests.support.work import give, prediction_at
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +37,7 @@ def actions(state, jobs, parent, opened):
     state.begin(study)
     state.show(exam)
     state.restore(Findings(lesions=(lesion,)))
-    state.results = {("a", "example"): Result(prediction_at(lesion.point_mm))}
+    give(state, "a", "example", Result(prediction_at(lesion.point_mm)))
     return {action.text.split()[0]: action for action in table}
 
 
@@ -95,11 +96,11 @@ def test_an_export_waits_for_a_check_that_can_take_the_verdict_away(
     monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(tmp_path))
     state.model = SimpleNamespace(name="example")
     prediction = state.results["a", "example"].prediction
-    state.results = {("a", "example"): Result(prediction, checking=True)}
+    give(state, "a", "example", Result(prediction, checking=True))
     actions["Export"].run()
     assert not list(tmp_path.iterdir())
     doubted = prediction.model_copy(update={"doubts": ("It is unstable.",)})
-    state.results = {("a", "example"): Result(doubted)}
+    give(state, "a", "example", Result(doubted))
     (report,) = tmp_path.glob("*/report.txt")
     assert "No verdict. It is unstable." in report.read_text("utf-8")
     assert str(report.parent) in parent.findChild(QMessageBox).text()

@@ -19,9 +19,10 @@ from lesionlens.engine.store.work import Work
 from lesionlens.viewer.controllers import saving
 from lesionlens.viewer.controllers.saving import Saving
 from lesionlens.viewer.jobs import Jobs
-from lesionlens.viewer.state import Blinding, Result, State
+from lesionlens.viewer.session import Result
+from lesionlens.viewer.state import Blinding, State
 from tests.support.windows import wait_until
-from tests.support.work import full_work, plain, prediction_at, speckled_lesion
+from tests.support.work import full_work, give, plain, prediction_at, speckled_lesion
 
 STUDY = Study("1.2.3.4")
 EXAM = Exam({"t2": Volume(np.zeros((1, 1, 1), np.float32), Grid((1, 1, 1)))})
@@ -69,7 +70,8 @@ def test_every_change_is_saved_and_is_back_when_the_study_reopens(flow, state):
     state.edit(work.findings, "read")
     state.choices, state.use_alignment = work.choices, work.use_alignment
     state.show(EXAM)
-    state.results = {key: Result(each) for key, each in work.predictions.items()}
+    for key, each in work.predictions.items():
+        give(state, *key, Result(each))
     assert plain(StudyStore(STUDY).load()) == plain(work)
     state.begin(Study("5.6"))
     assert state.findings == Findings()
@@ -99,7 +101,7 @@ def test_undo_is_saved_and_a_click_without_its_outline_is_not(flow, state):
     add(state, 2)
     state.undo()
     state.edit(state.findings.with_lesion(Lesion(point_mm=(0, 0, 0), id="new")), "click")
-    state.results = {("new", "example"): Result(prediction_at((0, 0, 0)))}
+    give(state, "new", "example", Result(prediction_at((0, 0, 0))))
     assert stored_ids() == ["id1"]
 
 

@@ -5,10 +5,12 @@ from PySide6.QtWidgets import QLineEdit
 
 from lesionlens.engine.imaging.files.formats import write_volume
 from lesionlens.viewer.docks.lesions import LesionsDock
-from lesionlens.viewer.state import Blinding, Result
+from lesionlens.viewer.session import Result
+from lesionlens.viewer.state import Blinding
 from tests.support.mask_files import write_seg
 from tests.support.outlining import start_flows, type_into
 from tests.support.scenes import HOT_MM, PET_GRID, WARM_MM, pet_exam, prostate_exam
+from tests.support.work import give
 
 
 @pytest.fixture
@@ -112,7 +114,7 @@ def test_results_are_shown_only_where_they_may_be(state, dock):
     state.begin(None)
     state.show(prostate_exam())
     state.click_requested.emit((0.0, 0.0, 0.0))
-    state.results = {(state.selected_id, "some-model"): Result(error="It needs a CT.")}
+    give(state, state.selected_id, "some-model", Result(error="It needs a CT."))
     assert dock.facts.lines[-1] == ("Model", "some-model: It needs a CT.")
     state.score_first = True
     assert "Model" not in dict(dock.facts.lines)

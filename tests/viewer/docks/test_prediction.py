@@ -12,17 +12,18 @@ from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.outline import outline
 from lesionlens.engine.models import catalog
-from lesionlens.engine.models.classifier.aggregation import logits_of
 from lesionlens.engine.models.classifier.recipe import LUNG_NODULE, PROSTATE_CENTRED
 from lesionlens.viewer.controllers.measuring import Measuring
 from lesionlens.viewer.controllers.predicting import Predicting
 from lesionlens.viewer.docks import look
 from lesionlens.viewer.docks.explanation import ExplanationDock
 from lesionlens.viewer.docks.prediction import PredictionDock
-from lesionlens.viewer.state import Blinding, Result
+from lesionlens.viewer.session import Result
+from lesionlens.viewer.state import Blinding
 from tests.support.models import write_model
 from tests.support.scenes import HOT_MM, pet_exam, prostate_exam
 from tests.support.windows import visible_text
+from tests.support.work import give
 
 
 @pytest.fixture(scope="module")
@@ -102,7 +103,7 @@ def test_no_number_outlives_its_lesion_and_the_checks_are_announced(state, docks
         (Result(prediction.model_copy(update={"model_hash": "older"})), "predicting…", False),
         (Result(error="This study has no ADC."), "has no ADC", False),
     ):
-        state.results = {key: result}
+        give(state, *key, result)
         assert expected in visible_text(docks[0])
         assert (number in visible_text(docks[0])) is has_number
         assert (docks[1].bars.answer is not None) is has_number
@@ -206,7 +207,7 @@ def test_switching_views_off_shows_another_result_and_changes_none(qtbot, state,
     qtbot.mouseClick(tiles, Qt.MouseButton.LeftButton, pos=tiles.tile(0).center().toPoint())
 
     without = state.model.card.aggregation.over([0] + [1] * 18 + [0] * 7)
-    expected = without.probability(logits_of(prediction.view_log_odds))
+    expected = without.probability(prediction.view_logits)
     assert f"18 of 26 views: {expected:.2f}" in visible_text(dock)
     assert state.result.prediction is prediction
     tiles.switch_off(frozenset(range(26)))

@@ -64,7 +64,7 @@ def test_pet_is_inverted_and_fused_in_colour_on_the_third_pane_only(area, state)
     assert colour_at(pet, SPOT_MM).max() < 10 < 240 < colour_at(pet, AWAY_MM).min()
     assert is_grey(colour_at(ct, SPOT_MM))
     assert not is_grey(colour_at(fusion, SPOT_MM))
-    area.strip.opacity.setValue(0)
+    area.toolbar.opacity.setValue(0)
     assert is_grey(colour_at(fusion, SPOT_MM))
 
 
@@ -120,9 +120,9 @@ def test_a_provisional_lesion_is_dashed_and_one_without_a_mask_is_a_ring(state, 
 
 def test_the_cursor_keeps_off_a_large_lesion(area, state, prostate):
     t2 = prostate[0]
-    area.stage.display.outlines = False
+    area.context.display.outlines = False
     bare = pixels(t2)
-    area.stage.display.outlines = True
+    area.context.display.outlines = True
     mask = ball(t2.layer.volume.grid, radius_mm=20)
     state.restore(Findings(lesions=(Lesion(point_mm=SPOT_MM, mask=mask),)))
     changed = np.argwhere((pixels(t2) != bare).any(axis=-1))
@@ -132,13 +132,13 @@ def test_the_cursor_keeps_off_a_large_lesion(area, state, prostate):
 
 def test_the_box_of_a_leak_and_a_reference_sphere_have_their_true_size(area, state):
     state.show(pet_exam())
-    area.board.choose(Layout.SINGLE)
+    area.pane_grid.choose(Layout.SINGLE)
     state.cursor_mm = (-40.0, -40.0, 9.0)
     lesion = Lesion(point_mm=(0, 0, 0), colour=MAGENTA, settings=OutlineSettings(box_mm=40))
     state.restore(Findings(lesions=(lesion,)).with_sphere("liver", (0.0, 35.0, 0.0)))
     (pane,) = area.panes
     assert np.abs(inked_mm(pane)[:, :2]).max(axis=1) == pytest.approx(20, abs=0.4)
-    area.stage.display.overlay = None
+    area.context.display.overlay = None
     green = pixels(pane)
     rows = np.flatnonzero((green[..., 1] - green[..., 0] > 80)[:, pane.width() // 2])
     assert np.ptp(rows) * pane.scene.viewport.mm_per_px == pytest.approx(24, abs=0.6)
@@ -158,7 +158,7 @@ def test_identity_is_shown_unless_hidden_and_a_phantom_says_so(area, state):
     def corner(study):
         state.begin(study)
         state.show(prostate_exam())
-        return captions.identity(area.stage, area.panes[0].layer)
+        return captions.identity(area.context, area.panes[0].layer)
 
     study = Study("1.2", Patient("007", "Doe, Jane"), "2020-01-31")
     assert corner(study) == ["Doe, Jane", "007", "2020-01-31"]

@@ -72,10 +72,10 @@ def test_a_click_beside_the_image_marks_nothing(t2, clicks):
 
 
 def test_a_drag_windows_and_never_marks_even_if_it_comes_back(area, state, t2, clicks):
-    before, cursor_mm, start = area.stage.levels(t2.layer), state.cursor_mm, t2.rect().center()
+    before, cursor_mm, start = area.context.windowing(t2.layer), state.cursor_mm, t2.rect().center()
     drag(t2, start, start + QPoint(50, 0), start)
     drag(t2, start, start + QPoint(60, 30))
-    after = area.stage.levels(t2.layer)
+    after = area.context.windowing(t2.layer)
     assert after.width > before.width
     assert after.level > before.level
     assert (clicks, state.cursor_mm) == ([], cursor_mm)
@@ -90,7 +90,7 @@ def test_a_double_click_maximises_and_leaves_the_findings_as_they_were(area, sta
     before, selected_id = state.findings, state.selected_id
     double_click(t2, t2.rect().center())
     assert area.panes == [t2]
-    assert t2.size() == area.board.size()
+    assert t2.size() == area.pane_grid.size()
     assert (state.findings, state.selected_id) == (before, selected_id)
     double_click(t2, t2.rect().center())
     assert len(area.panes) == 3
@@ -186,13 +186,13 @@ def test_the_context_menu_changes_a_panes_series_and_plane(t2):
 def test_fusion_pet_and_mip_share_one_scale_that_starts_at_zero(area, state):
     state.show(pet_exam())
     ct, pet, fusion, mip = area.panes
-    before, start = area.stage.levels(ct.layer), fusion.rect().center()
+    before, start = area.context.windowing(ct.layer), fusion.rect().center()
     drag(fusion, start, start + QPoint(90, 20), modifiers=ALT)
-    levels = area.stage.levels(fusion.scene.overlay)
-    assert levels.low == 0
-    assert levels.high > 5
-    assert area.stage.levels(pet.layer) == area.stage.levels(mip.layer) == levels
-    assert area.stage.levels(ct.layer) == before
+    windowing = area.context.windowing(fusion.scene.overlay)
+    assert windowing.low == 0
+    assert windowing.high > 5
+    assert area.context.windowing(pet.layer) == area.context.windowing(mip.layer) == windowing
+    assert area.context.windowing(ct.layer) == before
 
 
 def test_a_click_on_the_turned_mip_jumps_to_the_lesion(area, state, clicks):
@@ -213,8 +213,12 @@ def test_digits_are_the_presets_of_the_pane_last_pointed_at(area, state):
     run(area, "Window preset 2")
     pet.pointed_at.emit(pet)
     run(area, "Window preset 4")
-    levels = area.stage.levels(ct.layer)
-    assert (levels.level, levels.width, area.stage.levels(pet.layer).high) == (-600, 1500, 10)
+    windowing = area.context.windowing(ct.layer)
+    assert (windowing.level, windowing.width, area.context.windowing(pet.layer).high) == (
+        -600,
+        1500,
+        10,
+    )
 
 
 def test_del_takes_the_selected_ruler_and_leaves_the_lesion(state, t2):

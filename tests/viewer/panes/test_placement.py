@@ -62,21 +62,21 @@ def test_each_pixel_shows_the_place_that_a_click_on_it_names(
     slope = random.normal(size=3)
     slope /= np.linalg.norm(slope)
     ramp = ((positions_mm(grid) - grid.centre_mm) @ slope).astype(np.float32)
-    levels, pictures = Windowing.around(np.dot(offset_mm, slope), 28), []
+    windowing, pictures = Windowing.around(np.dot(offset_mm, slope), 28), []
     # Qt's interpolation darkens by a few grey levels, which the ramp's mirror image cancels.
-    for values in (2 * levels.level - ramp, ramp):
+    for values in (2 * windowing.level - ramp, ramp):
         state.begin(Study(str(uuid.uuid4())))
         state.show(Exam({"image": Volume(values.astype(np.float32), grid)}))
         state.cursor_mm = as_point(np.add(grid.centre_mm, offset_mm))
         (pane,) = area.panes
         pane.view_requested.emit(pane, PaneSpec(LayerKey("image"), plane))
-        area.stage.display.outlines = False
-        area.stage.set_levels(pane.layer, levels)
+        area.context.display.outlines = False
+        area.context.set_windowing(pane.layer, windowing)
         pictures.append(pixels(pane)[..., 0])
 
     for x, y in pane.rect().center().toTuple() + random.integers(-45, 45, (3, 2)):
         click(pane, QPointF(x + 0.5, y + 0.5))
-        shown_mm = levels.level + (pictures[1][y, x] - pictures[0][y, x]) / 510 * levels.width
+        shown_mm = windowing.level + (pictures[1][y, x] - pictures[0][y, x]) / 510 * windowing.width
         assert shown_mm == pytest.approx(
             np.subtract(state.cursor_mm, grid.centre_mm) @ slope, abs=0.25
         )

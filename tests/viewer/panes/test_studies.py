@@ -13,7 +13,8 @@ from lesionlens.engine.imaging.loading import load_middle_slice, open_exam
 from lesionlens.engine.imaging.study import Scan, Study
 from lesionlens.viewer.panes import captions
 from lesionlens.viewer.panes.layouts import Layout, layouts_for
-from lesionlens.viewer.state import SERIES_MIME_TYPE, Prior, Tool
+from lesionlens.viewer.session import Prior
+from lesionlens.viewer.state import SERIES_MIME_TYPE, Tool
 from tests.support.panes import (
     CTRL,
     LEFT,
@@ -71,11 +72,11 @@ def test_each_exam_opens_in_the_layout_that_suits_it(roles, layout, count):
 def test_every_layout_shows_an_image_in_every_pane_and_fits_a_laptop(area, state, kind, request):
     show(state, *request.getfixturevalue(kind))
     seen = set()
-    for _ in area.board.layouts:
-        seen.add(area.board.shown)
+    for _ in area.pane_grid.layouts:
+        seen.add(area.pane_grid.shown)
         for pane in area.panes:
             assert len(np.unique(pixels(pane)[80:-80, 80:-80, 2])) > 30
-        assert area.strip.sizeHint().width() <= 640
+        assert area.toolbar.sizeHint().width() <= 640
         run(area, "Next layout")
     assert len(seen) >= 4
 
@@ -103,7 +104,11 @@ def test_previews_are_shown_in_their_places_and_cannot_be_marked(area, state, pr
 def test_window_zoom_and_layout_survive_a_reload_but_not_another_study(area, state):
     def looks():
         pane = area.panes[0]
-        return area.board.shown, area.stage.levels(pane.layer), pane.scene.viewport.mm_per_px
+        return (
+            area.pane_grid.shown,
+            area.context.windowing(pane.layer),
+            pane.scene.viewport.mm_per_px,
+        )
 
     show(state, Study("1"), prostate_exam())
     opening = looks()
@@ -125,14 +130,14 @@ def test_another_b_value_is_loaded_and_follows_the_registration(area, state, pro
     rigid[0, 3] = 5
     show(state, study, replace(exam, alignment=Alignment(("adc", "dwi"), rigid, 5, 0)))
     dwi = area.panes[1]
-    area.strip.b_value.activated.emit(0)
+    area.toolbar.b_value.activated.emit(0)
     assert "b50" in dwi.layer.volume.label
     assert dwi.layer.volume.grid.centre_mm == pytest.approx(
         state.exam.aligned("dwi").grid.centre_mm
     )
     wheel(dwi, 1, modifiers=SHIFT)
     assert "b400" in dwi.layer.volume.label
-    assert "b400" in area.strip.b_value.currentText()
+    assert "b400" in area.toolbar.b_value.currentText()
 
 
 def test_contrast_phases_are_scrolled_subtracted_and_plotted(
@@ -142,11 +147,11 @@ def test_contrast_phases_are_scrolled_subtracted_and_plotted(
     run(area, Layout.CONTRAST.value)
     _, phase, subtraction, curve = area.panes
     state.cursor_mm = lesion_mm = prostate_phantom.lesions[0].centre_mm
-    area.strip.phase.setValue(0)
+    area.toolbar.phase.setValue(0)
     shown, scales = [], set()
     for _ in curve.signal:
         shown.append([pane.layer.volume.value_at(lesion_mm) for pane in (phase, subtraction)])
-        scales.add(area.stage.levels(phase.layer))
+        scales.add(area.context.windowing(phase.layer))
         wheel(phase, 1, modifiers=SHIFT)
     assert np.transpose(shown) == pytest.approx(
         np.array([curve.signal, curve.signal - curve.signal[0]])
@@ -154,18 +159,18 @@ def test_contrast_phases_are_scrolled_subtracted_and_plotted(
     assert curve.signal.max() > 1.3 * curve.signal[0]
     assert len(scales) == 1
     click(curve, QPoint(0, 100))
-    assert area.strip.phase.value() == 0
+    assert area.toolbar.phase.value() == 0
 
 
 def test_a_dragged_series_is_linked_only_if_it_is_of_the_same_place(area, state, prostate, lung):
     show(state, *prostate)
     state.scan = Scan((prostate[0], lung[0]))
     first, second, _ = area.panes
-    drop(first, prostate[0], area.stage.b_refs[0])
+    drop(first, prostate[0], area.context.b_refs[0])
     drop(second, lung[0], lung[0].roles["ct"])
     assert "b50" in first.layer.volume.label
     assert (first.scene.has_findings, second.scene.has_findings) == (True, False)
-    assert captions.warnings(area.stage, second.layer)[0] == "Not linked: another study."
+    assert captions.warnings(area.context, second.layer)[0] == "Not linked: another study."
 
     cursor_mm, depth_mm = state.cursor_mm, second.scene.viewport.plane.depth_mm
     state.tool = Tool.BRUSH
@@ -185,7 +190,7 @@ def test_a_series_that_cannot_be_read_says_why_in_its_pane(area, state, prostate
     show(state, study, exam)
     drop(area.panes[0], study, ref)
     assert area.panes[0].scene is None
-    assert "gone" in area.stage.shelf.why_absent(area.panes[0].view.source)
+    assert "gone" in area.context.layer_cache.why_absent(area.panes[0].view.source)
 
 
 def test_a_prior_scrolls_along_on_one_scale_and_can_be_matched_by_hand(area, state):
@@ -197,7 +202,7 @@ def test_a_prior_scrolls_along_on_one_scale_and_can_be_matched_by_hand(area, sta
     now, before, pet, prior_pet = area.panes
     assert before.scene.overlay.volume.data is state.prior.exam.volumes["suv"].data
     drag(prior_pet, QPoint(100, 100), QPoint(150, 100))
-    assert area.stage.levels(pet.layer) == area.stage.levels(prior_pet.layer)
+    assert area.context.windowing(pet.layer) == area.context.windowing(prior_pet.layer)
 
     start = depths()
     wheel(now, 2)
@@ -213,7 +218,7 @@ def test_a_prior_scrolls_along_on_one_scale_and_can_be_matched_by_hand(area, sta
     state.click_requested.connect(pytest.fail)
     click(before, before.position_of(SPOT_MM))
     run(area, "Close the prior study")
-    assert area.board.shown is Layout.PET_CT
+    assert area.pane_grid.shown is Layout.PET_CT
 
 
 def test_a_prior_elsewhere_on_the_table_is_matched_and_another_tracer_warned_of(area, state, lung):
@@ -227,4 +232,4 @@ def test_a_prior_elsewhere_on_the_table_is_matched_and_another_tracer_warned_of(
     before = area.panes[1]
     offset_mm = np.subtract(before.scene.viewpoint.cursor_mm, state.cursor_mm)
     assert offset_mm == pytest.approx(rigid[:3, 3], abs=2)
-    assert "PSMA-11" in captions.warnings(area.stage, before.layer)[0]
+    assert "PSMA-11" in captions.warnings(area.context, before.layer)[0]

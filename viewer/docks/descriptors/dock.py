@@ -55,7 +55,6 @@ class DescriptorsDock(QWidget):
             state.findings_changed,
             state.selected_id_changed,
             state.score_first_changed,
-            state.blinding_changed,
             self.controls.changed,
         ):
             changed.connect(self._update)
@@ -67,7 +66,6 @@ class DescriptorsDock(QWidget):
     def _update(self, *, again: bool = False) -> None:
         state = self._state
         exam, lesion = state.exam, state.selected
-        self.controls.setVisible(state.blinding is None)
         if state.blinding:
             return self._drop("Descriptors are not shown in a reader study.")
         if exam is None or lesion is None:

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from lesionlens.engine.models.classifier.aggregation import logits_of, view_scores
+from lesionlens.engine.models.classifier.aggregation import view_scores
 from lesionlens.viewer.docks import look
 from lesionlens.viewer.docks.answer import Absence, Answer, Answers
 from lesionlens.viewer.docks.explanation.bars import Bars
@@ -141,7 +141,7 @@ class ExplanationDock(QWidget):
 
 def _view_line(answer: Answer, index: int, side: int) -> str:
     view, aggregation = answer.card.views[index], answer.card.aggregation
-    score = view_scores(logits_of(answer.prediction.view_log_odds[index]), aggregation.space)[side]
+    score = view_scores(answer.prediction.view_logits[index], aggregation.space)[side]
     return (
         f"{view.name} ({'severe' if view.severe else 'mild'}): "
         f"score {look.figure(score) if answer.shows_numbers else 'withheld'}, "
@@ -151,6 +151,6 @@ def _view_line(answer: Answer, index: int, side: int) -> str:
 
 def _channels_tip(answer: Answer) -> str:
     return (
-        f"What each image adds to the score of “{answer.card.classes[1]}”, against the mean "
+        f"What each image adds to the score of “{answer.card.classes[-1]}”, against the mean "
         "training patch: its exact Shapley value.\nBelow it is the value measured in the outline."
     )

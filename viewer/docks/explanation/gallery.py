@@ -7,7 +7,7 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QResizeEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QVBoxLayout, QWidget
 
-from lesionlens.engine.models.classifier.aggregation import logits_of, sigmoid
+from lesionlens.engine.models.classifier.aggregation import log_odds_of, sigmoid
 from lesionlens.viewer import theme
 from lesionlens.viewer.docks import look
 from lesionlens.viewer.docks.answer import Answer
@@ -69,7 +69,7 @@ def _outcome(answer: Answer, off: frozenset[int]) -> str:
         return f"{counted}: no weight is left."
     if not answer.shows_numbers:
         return f"{counted}: withheld."
-    probability = aggregation.over(kept).probability(logits_of(prediction.view_log_odds))
+    probability = aggregation.over(kept).probability(prediction.view_logits)
     return f"{counted}: {probability:.2f} (all: {prediction.positive_probability:.2f})"
 
 
@@ -144,7 +144,7 @@ class Tiles(QWidget):
     def _point_at(self, view: int | None) -> None:
         if view != self._pointed:
             self._pointed = view
-            self.pointed.emit(None if view is None else (view, 1))
+            self.pointed.emit(None if view is None else (view, -1))
             self.update()
 
     def _draw_tile(self, painter: QPainter, answer: Answer, index: int) -> None:
@@ -158,7 +158,7 @@ class Tiles(QWidget):
         look.write(painter, tile.adjusted(-1, tile.width(), 1, 0), view.name, colour, look.CENTRE)
         if answer.shows_numbers:
             painter.setFont(self.font())
-            text = f"{sigmoid(answer.prediction.view_log_odds[index]):.2f}"
+            text = f"{sigmoid(log_odds_of(answer.prediction.view_logits[index])):.2f}"
             badge = QRectF(self.fontMetrics().boundingRect(text)).adjusted(0, 0, 6, 0)
             badge.moveBottomRight(picture.bottomRight())
             painter.fillRect(badge, look.faded(theme.BACKGROUND, 0.8))

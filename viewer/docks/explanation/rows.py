@@ -15,6 +15,7 @@ from lesionlens.viewer.docks.answer import Answer
 
 _GAP_PX = 10
 _TALLEST_ROW_PX = 22
+_NARROWEST_PX = 130
 _SMALL = 0.85
 
 
@@ -41,7 +42,7 @@ class ClassColumn:
 
 
 class ViewRows(QWidget):
-    """A subclass says what is plotted and how it is drawn; both classes share one scale."""
+    """A subclass says what is plotted and how it is drawn; all classes share one scale."""
 
     pointed = Signal(object)
     """The (view, class) indices under the mouse, or None."""
@@ -63,10 +64,11 @@ class ViewRows(QWidget):
         if answer:
             least_row_px = self._line_px - 2
             self.setMinimumHeight(self._head_px + len(answer.card.views) * least_row_px)
+            self.setMinimumWidth(len(answer.card.classes) * _NARROWEST_PX)
         self.update()
 
     def plotted(self, answer: Answer) -> Floats:
-        """(n, views, 2): all values that must fit. Their mean size sorts the rows."""
+        """(n, views, classes): all values that must fit. Their mean size sorts the rows."""
         raise NotImplementedError
 
     def subtitle(self, answer: Answer, side: int) -> str:
@@ -81,14 +83,14 @@ class ViewRows(QWidget):
 
     def columns(self, answer: Answer) -> list[ClassColumn]:
         values, names = self.plotted(answer), answer.card.view_names
-        width = (self.width() - _GAP_PX) / 2
+        width = (self.width() + _GAP_PX) / len(answer.card.classes) - _GAP_PX
         height = min(self.height() - self._head_px, len(names) * _TALLEST_ROW_PX)
         widest = max(map(QFontMetrics(self._italic).horizontalAdvance, names))
         name_px = min(widest + 8, 0.45 * width)
         lows, highs = values.min(axis=(0, 1)).clip(max=0), values.max(axis=(0, 1)).clip(min=0)
         span = max(float((highs - lows).max()), 1e-9)
         columns = []
-        for side in (0, 1):
+        for side in range(len(answer.card.classes)):
             box = QRectF(side * (width + _GAP_PX), self._head_px, width, height)
             plot = box.adjusted(name_px, 0, -self.trailing_px(), 0)
             px_per_unit = plot.width() / span

@@ -57,24 +57,18 @@ class PredictionDock(QWidget):
         self._choice.activated.connect(self._choose)
         for signal in (state.models_changed, state.model_changed, state.exam_changed):
             signal.connect(self._list_models)
-        state.blinding_changed.connect(self._list_models)
         self._answers.changed.connect(self._show)
         self._list_models()
-
-    @property
-    def _model(self) -> Model | None:
-        blinding = self._state.blinding
-        return None if blinding and blinding.model is None else self._state.model
 
     def _list_models(self) -> None:
         state = self._state
         self._choice.clear()
         self._choice.addItems([*map(self._title, state.models), _OPEN_FOLDER])
-        chosen = (number for number, model in enumerate(state.models) if model is self._model)
+        chosen = (number for number, model in enumerate(state.models) if model is self._state.model)
         self._choice.setCurrentIndex(next(chosen, -1))
         self._choice.setEnabled(state.exam is not None and state.blinding is None)
-        self._about.setEnabled(self._model is not None)
-        self._card.set_model(self._model)
+        self._about.setEnabled(self._state.model is not None)
+        self._card.set_model(self._state.model)
         self._show()
 
     def _title(self, model: Model) -> str:
@@ -109,13 +103,18 @@ class PredictionDock(QWidget):
             (self._message, absence.text if absence and not absence.is_error else ""),
             (self._error, absence.text if absence and absence.is_error else ""),
             (self._notes, " ".join(notes)),
-            (self._context, _context(self._model.card) if self._model and not absence else ""),
+            (
+                self._context,
+                _context(self._state.model.card) if self._state.model and not absence else "",
+            ),
         ):
             label.setText(text)
             label.setVisible(bool(text))
         lacks_pet_model = self._lacks_pet_model()
         self._train.setVisible(lacks_pet_model)
-        self._ct_only.setVisible(lacks_pet_model and bool(state.models) and self._model is None)
+        self._ct_only.setVisible(
+            lacks_pet_model and bool(state.models) and self._state.model is None
+        )
 
     def _lacks_pet_model(self) -> bool:
         exam, state = self._state.exam, self._state
@@ -127,7 +126,7 @@ class PredictionDock(QWidget):
         self._state.dock_requested.emit("Train")
 
     def _show_card(self) -> None:
-        if model := self._model:
+        if model := self._state.model:
             show_card(model, self)
 
     def _caption(self) -> str:

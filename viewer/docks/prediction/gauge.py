@@ -16,7 +16,7 @@ _MIDDLE_PX = 8
 def verdict_colour(prediction: Prediction) -> str:
     if not prediction.reliable:
         return theme.MUTED
-    return look.RAISES if prediction.verdict == prediction.classes[1] else look.LOWERS
+    return look.RAISES if prediction.verdict == prediction.classes[-1] else look.LOWERS
 
 
 class Gauge(QWidget):

@@ -70,7 +70,7 @@ class ResultSummary(QWidget):
                 label.setText(" ")
             return
         name = self.fontMetrics().elidedText(
-            prediction.classes[1], Qt.TextElideMode.ElideRight, 110
+            prediction.classes[-1], Qt.TextElideMode.ElideRight, 110
         )
         self._of_what.setText(f"P({name})")
         self._number.setText(f"{prediction.positive_probability:.2f}")

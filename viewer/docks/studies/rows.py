@@ -8,7 +8,6 @@ from pathlib import Path
 from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.roles.assignment import warnings_of
 from lesionlens.engine.imaging.study import Series, Skipped, Stack, Study, VolumeRef
-from lesionlens.engine.redaction import redacted
 from lesionlens.engine.words import counted
 from lesionlens.viewer.state import State
 
@@ -42,10 +41,7 @@ class TreeRow:
         return "\n".join(filter(None, lines))
 
 
-def patient_row(study: Study, number: int, state: State) -> TreeRow:
-    """`number` counts the patients listed, and stands in for a name that may not be shown."""
-    if state.identity_hidden and not study.phantom:
-        return TreeRow("This case" if state.blinding else f"Patient {number}", strong=True)
+def patient_row(study: Study) -> TreeRow:
     names = dict.fromkeys(filter(None, (study.patient.name, study.patient.id)))
     return TreeRow(" · ".join(names) or "Unnamed patient", strong=True)
 
@@ -53,13 +49,11 @@ def patient_row(study: Study, number: int, state: State) -> TreeRow:
 def study_row(study: Study, state: State) -> TreeRow:
     is_open = is_same(study, state.study)
     is_prior = state.prior is not None and is_same(study, state.prior.study)
-    is_dicom = any(series.is_dicom for series in study.series)
-    hidden = state.blinding or (state.identity_hidden and not is_dicom)
-    words = ("" if state.identity_hidden else study.date, "" if hidden else study.description)
+    words = (study.date, study.description)
     return TreeRow(
         " · ".join(filter(None, words)) or "Study",
         chip="open" if is_open else "prior" if is_prior else "",
-        warnings=_discreet(study.warnings, study, state),
+        warnings=study.warnings,
         study=study,
     )
 
@@ -68,19 +62,16 @@ def content_rows(study: Study, state: State) -> Iterator[TreeRow]:
     """A study's series, then its files of outlines."""
     for series in study.series:
         yield _series_row(study, series, state)
-    for mask in () if state.blinding else study.masks:
-        name = "" if state.identity_hidden else mask.description or mask.path.name
-        yield TreeRow(name or "Outlines", chip=mask.format, study=study, mask=mask.path)
+    for mask in study.masks:
+        name = mask.description or mask.path.name
+        yield TreeRow(name, chip=mask.format, study=study, mask=mask.path)
 
 
-def skipped_row(skipped: Iterable[Skipped], state: State) -> TreeRow:
+def skipped_row(skipped: Iterable[Skipped]) -> TreeRow:
     by_reason = defaultdict(list)
     for each in skipped:
         by_reason[each.reason].append(each.path)
     title = f"{counted(sum(map(len, by_reason.values())), 'file')} skipped"
-    # Files and folders are often named after the patient, and a reason can name another file.
-    if state.identity_hidden:
-        return TreeRow(title, children=(TreeRow("Hidden with the patient's identity"),))
     reasons = (
         TreeRow(counted(len(paths), "file"), warnings=(reason,), children=_file_rows(paths))
         if len(paths) > 1
@@ -88,13 +79,6 @@ def skipped_row(skipped: Iterable[Skipped], state: State) -> TreeRow:
         for reason, paths in list(by_reason.items())[:_MOST_FILES]
     )
     return TreeRow(title, children=tuple(reasons))
-
-
-def series_title(study: Study, series: Series, *, hidden: bool) -> str:
-    """A NIfTI or NRRD file is known by its name, which may be the patient's."""
-    if hidden and not series.is_dicom:
-        return f"Image {[each.uid for each in study.series].index(series.uid) + 1}"
-    return series.title
 
 
 def is_same(study: Study, other: Study | None) -> bool:
@@ -112,11 +96,12 @@ def _series_row(study: Study, series: Series, state: State) -> TreeRow:
         parts.insert(0, "b" + "/".join(f"{b:g}" for b in series.b_values))
     elif len(stacks) > 1:
         parts.insert(0, f"{len(stacks)} volumes")
+    warnings = (*_why_unread(study, series, state), *warnings_of(study, series))
     return TreeRow(
-        series_title(study, series, hidden=state.identity_hidden),
+        series.title,
         " · ".join(parts),
         " ".join(filter(None, (_chip(study, stack) for stack in with_role))),
-        _discreet((*_why_unread(study, series, state), *warnings_of(study, series)), study, state),
+        tuple(state.discreet(each, study) for each in warnings),
         study=study,
         ref=shown.ref,
         has_picture=True,
@@ -129,11 +114,7 @@ def _why_unread(study: Study, series: Series, state: State) -> Iterator[str]:
     missing = state.exam.missing if state.exam and is_same(study, state.study) else {}
     for role, ref in study.roles.items():
         if ref.series_uid == series.uid and role in missing:
-            yield "It cannot be read." if state.identity_hidden else missing[role]
-
-
-def _discreet(texts: tuple[str, ...], study: Study, state: State) -> tuple[str, ...]:
-    return tuple(redacted(text, study) for text in texts) if state.identity_hidden else texts
+            yield missing[role]
 
 
 def _volume_row(study: Study, stack: Stack) -> TreeRow:

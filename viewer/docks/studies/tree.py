@@ -44,8 +44,7 @@ class StudyTree(QTreeWidget):
         self.setAccessibleName("Patients, studies and series")
         self.thumbnails.changed.connect(self.viewport().update)
         self.itemExpanded.connect(self._fill)
-        for signal in (state.scan_changed, state.hide_identity_changed, state.blinding_changed):
-            signal.connect(self._list_patients)
+        state.scan_changed.connect(self._list_patients)
         for signal in (state.study_changed, state.prior_changed):
             signal.connect(self._follow_study)
         for signal in (state.choices_changed, state.exam_changed):
@@ -64,7 +63,7 @@ class StudyTree(QTreeWidget):
 
     def _known_studies(self) -> list[Study]:
         state = self._state
-        found = list(state.scan.studies) if state.scan and not state.blinding else []
+        found = list(state.scan.studies) if state.scan else []
         for study in (state.study, state.prior.study if state.prior else None):
             if study and not any(rows.is_same(study, each) for each in found):
                 found.append(study)
@@ -76,12 +75,12 @@ class StudyTree(QTreeWidget):
         self.clear()
         for study in self._known_studies():
             if (key := _patient_key(study)) not in self._patients:
-                row = rows.patient_row(study, len(self._patients) + 1, state)
+                row = rows.patient_row(study)
                 self._patients[key] = _new_item(row, folds=True), []
             self._patients[key][1].append(study)
         self.addTopLevelItems([item for item, _ in self._patients.values()])
-        if state.scan and state.scan.skipped and not state.blinding:
-            self.addTopLevelItem(_new_item(rows.skipped_row(state.scan.skipped, state)))
+        if state.scan and state.scan.skipped:
+            self.addTopLevelItem(_new_item(rows.skipped_row(state.scan.skipped)))
         if len(self._patients) <= _MOST_UNFOLDED:
             for item, _ in self._patients.values():
                 item.setExpanded(True)

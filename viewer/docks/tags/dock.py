@@ -21,7 +21,6 @@ from lesionlens.viewer.docks.forms import (
     choice_box,
     row,
 )
-from lesionlens.viewer.docks.studies.rows import series_title
 from lesionlens.viewer.docks.tags.header import Line, header_lines
 from lesionlens.viewer.jobs import Job, Jobs
 from lesionlens.viewer.state import State
@@ -66,8 +65,7 @@ class TagsDock(QWidget):
         self.series.activated.connect(self._choose_series)
         self.slice.valueChanged.connect(self._read)
         self.search.textChanged.connect(self._list)
-        state.hide_identity_changed.connect(self._follow)
-        for signal in (state.study_changed, state.inspected_changed, state.blinding_changed):
+        for signal in (state.study_changed, state.inspected_changed):
             signal.connect(self._follow)
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -82,19 +80,17 @@ class TagsDock(QWidget):
         self._show([])
         self._is_stale = not self.isVisible()
         study, ref = state.inspected or (state.study, None)
-        self._study = study = None if state.blinding or self._is_stale else study
+        self._study = study = None if self._is_stale else study
         self._stacks = [stack for stack in study.stacks if stack.frames] if study else []
         self.series.clear()
         for control in (self.series, self.slice, self.search):
             control.setEnabled(bool(self._stacks))
         if study is None or not self._stacks:
             self._jobs.cancel(_CHANNEL)
-            self.message.say(
-                "Tags are hidden in a reader study." if state.blinding else "Open a study."
-            )
+            self.message.say("Open a study.")
             return
         for stack in self._stacks:
-            title = series_title(study, study.series_of(stack.ref), hidden=state.identity_hidden)
+            title = study.series_of(stack.ref).title
             self.series.addItem(f"{title} {stack.label}")
         stack = self._with_files(
             study, ref or next(iter(study.roles.values()), self._stacks[0].ref)

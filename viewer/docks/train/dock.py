@@ -1,4 +1,4 @@
-"""Shows the form or the run, and nothing of either during a reader study's sitting."""
+"""Shows the form or the run."""
 
 from PySide6.QtWidgets import QWidget
 
@@ -9,7 +9,6 @@ from lesionlens.viewer.docks.train.run_page import RunPage
 from lesionlens.viewer.docks.train.setup_page import TrainSetupPage
 from lesionlens.viewer.jobs import Jobs
 from lesionlens.viewer.state import State
-from lesionlens.viewer.theme import plain_label
 
 _PRESET_FOR = {"petct": "egfr", "prostate": "prostate-aggressiveness"}
 
@@ -22,10 +21,9 @@ class TrainDock(QWidget):
         self.models = ModelActions(state, jobs)
         self.setup = TrainSetupPage(state, jobs)
         self.run = RunPage(state, jobs, self.models)
-        self._blinded = plain_label("Hidden during a sitting.", tone="muted")
         self._page: QWidget = self.setup
         column = scrolling_column(self)
-        for widget in (self._blinded, self.setup, self.run):
+        for widget in (self.setup, self.run):
             column.addWidget(widget)
         column.addStretch()
         column.addWidget(self.models)
@@ -66,10 +64,7 @@ class TrainDock(QWidget):
             form.choose_preset(_PRESET_FOR.get(exam.kind, "custom"))
 
     def _show(self) -> None:
-        blinded = self._state.blinding is not None
-        self._blinded.setVisible(blinded)
-        self.models.setHidden(blinded)
         for page in (self.setup, self.run):
-            page.setVisible(page is self._page and not blinded)
-        if blinded and self.models.report:
+            page.setVisible(page is self._page)
+        if self._state.blinding and self.models.report:
             self.models.report.hide()

@@ -3,15 +3,16 @@ import math
 
 import numpy as np
 import pytest
+import shap
 from hypothesis import given
 from hypothesis import strategies as st
 
 from lesionlens.engine.models.classifier.aggregation import (
     Aggregation,
     fit_aggregation,
-    fit_calibration,
     logits_of,
     sigmoid,
+    view_scores,
 )
 from lesionlens.engine.models.classifier.card import Background, ClassifierCard
 from lesionlens.engine.models.classifier.shapley import coalitions, shapley_values, view_shapley
@@ -34,7 +35,7 @@ def cohort(count, seed):
     labels = (random.uniform(size=count) < 0.3).astype(int)
     log_odds = 0.6 * (2 * labels[:, None] - 1) + random.normal(size=(count, 5))
     log_odds[:, -1] = -3 * (2 * labels - 1) + random.normal(size=count)
-    return logits_of(log_odds), labels
+    return logits_of(log_odds, 2), labels
 
 
 def balanced_accuracy(aggregation, logits, labels):
@@ -106,5 +107,37 @@ def test_a_model_that_ranks_backwards_answers_with_the_base_rate():
 
 def test_switching_views_off_gives_their_weight_to_the_rest():
     aggregation = Aggregation(method="mean", space="probabilities", weights=[(0.25, 0.25)] * 4)
-    logits = logits_of([1.0, 1.0, -5.0, 7.0])
+    logits = logits_of([1.0, 1.0, -5.0, 7.0], 2)
     assert aggregation.over([1, 1, 0, 0]).scores(logits)[1] == pytest.approx(sigmoid(1))
+
+
+def fit_calibration(margins, labels):
+    logits = logits_of(np.asarray(margins)[:, None], 2)
+    return fit_aggregation(logits, labels, "single", space="logits").calibration
+
+
+def test_three_classes_are_calibrated_each_to_its_own_share():
+    random = np.random.default_rng(0)
+    labels = random.choice(3, 3000, p=(0.6, 0.3, 0.1))
+    logits = np.eye(3)[labels][:, None] + random.normal(0, 2, (3000, 4, 3))
+    fitted = fit_aggregation(logits, labels, "classtta", space="logits")
+    probabilities = fitted.probabilities(logits)
+    np.testing.assert_allclose(probabilities.sum(axis=1), 1)
+    np.testing.assert_allclose(probabilities.mean(axis=0), np.bincount(labels) / 3000, atol=0.005)
+    assert np.mean(probabilities.argmax(axis=1) == labels) > 0.68
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_shap_values_equal_those_of_the_shap_library(classes):
+    random = np.random.default_rng(2)
+    weights, logits = random.uniform(0, 0.5, (5, classes)), random.normal(size=(3, 5, classes))
+    aggregation = Aggregation(method="classtta", space="logits", weights=weights.tolist())
+    background = Background.of(random.normal(size=(150, 5, classes)))
+    card = ClassifierCard.model_construct(aggregation=aggregation, background=background)
+    base, values = view_shapley(card, logits)
+    for n in range(classes):
+        cohort = card.background_scores[..., n]
+        explainer = shap.LinearExplainer((weights[:, n], 0.0), (cohort.mean(0), np.cov(cohort.T)))
+        own = view_scores(logits, "logits")[..., n]
+        np.testing.assert_allclose(values[..., n], explainer.shap_values(own), atol=1e-9)
+        assert base[n] == pytest.approx(explainer.expected_value)

@@ -1,18 +1,15 @@
 import numpy as np
 import pytest
-import torch
 from scipy import ndimage
 
-from lesionlens.engine.models.classifier.views import MILD_VIEWS, SEVERE_VIEWS, VIEWS
-from lesionlens.engine.models.runtimes.view_maker import ViewMaker
+from lesionlens.engine.models.classifier.views import MILD_VIEWS, SEVERE_VIEWS, VIEWS, make_views
 
 PATCH = np.random.default_rng(0).uniform(0.2, 0.7, (2, 20, 20)).astype(np.float32)
 MEAN = PATCH.mean(axis=(1, 2), keepdims=True)
 
 
 def seen_by(name):
-    views = ViewMaker(VIEWS, 20)(torch.from_numpy(PATCH)[None])[0]
-    return views[[view.name for view in VIEWS].index(name)].numpy()
+    return make_views(PATCH)[[view.name for view in VIEWS].index(name)]
 
 
 def shifted(patch, down, right):

@@ -1,0 +1,58 @@
+"""From an exam and its findings to a folder of reports, with a model's results if one is given."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from lesionlens.engine.assessment import predict
+from lesionlens.engine.errors import InputError
+from lesionlens.engine.exports.case import Exported, ExportedCase
+from lesionlens.engine.exports.folder import export_case
+from lesionlens.engine.lesions.findings import Findings
+from lesionlens.engine.lesions.lesion import Lesion
+from lesionlens.engine.models.catalog import Model, installed_models
+from lesionlens.engine.models.classifier.prediction import Prediction
+from lesionlens.engine.models.predictor import Predictor
+from lesionlens.engine.opening import OpenExam
+from lesionlens.engine.progress import Progress, silent
+
+
+def export(
+    exam: OpenExam,
+    findings: Findings | Iterable[Lesion],
+    folder: Path | str,
+    model: Predictor | None = None,
+    *,
+    predictions: Mapping[tuple[str, str], Prediction] | None = None,
+    failures: Mapping[tuple[str, str], str] | None = None,
+    models: Iterable[Model] = (),
+    hide_identity: bool = False,
+    progress: Progress = silent,
+) -> Exported:
+    """A lesion that `model` cannot take, as for a missing sequence, is reported with why.
+
+    Results that are known already come by (lesion id, model name), with their `models`.
+    """
+    if not isinstance(findings, Findings):
+        findings = Findings.of(findings)
+    predictions, failures = dict(predictions or {}), dict(failures or {})
+    if model:
+        models = (model.model, *models)
+        for done, lesion in enumerate(findings.kept):
+            progress("Predicting", done, len(findings.kept))
+            try:
+                predictions[lesion.id, model.model.name] = predict(model, exam, lesion)
+            except InputError as error:
+                failures[lesion.id, model.model.name] = str(error)
+    case = ExportedCase(
+        study=exam.study,
+        exam=exam,
+        findings=findings,
+        predictions=predictions,
+        failures=failures,
+        models=(*models, *installed_models()),
+        hide_identity=hide_identity,
+    )
+    exported = export_case(case, Path(folder), progress)
+    failed = (failure for entry in case.entries for failure in entry.failures)
+    return replace(exported, notes=(*exported.notes, *failed))
