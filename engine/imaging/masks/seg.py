@@ -22,10 +22,6 @@ from lesionlens.engine.progress import Progress
 _RLE_HEADER_BYTES = 64
 _ANATOMY_CODES = ("123037004", "91723000", "T-D000A", "T-D0005")
 """SNOMED's "body structure" and "anatomical structure", in its present and its former codes."""
-_D65_WHITE = (0.95047, 1.0, 1.08883)
-_XYZ_TO_SRGB = np.array(
-    [(3.2406, -1.5372, -0.4986), (-0.9689, 1.8758, 0.0415), (0.0557, -0.2040, 1.0570)]
-)
 
 
 def read_seg(seg: Dataset, path: Path, images: Sequence[Grid], progress: Progress) -> list[Region]:
@@ -168,13 +164,9 @@ def _joined(pieces: list[Mask], path: Path) -> Mask:
 
 
 def _colour(segment: Dataset) -> str | None:
-    """As highdicom converts it, which would cost an opening a second and 36 MB to import."""
     lab = segment.get("RecommendedDisplayCIELabValue")
     if not lab:
         return None
-    lightness, a, b = np.array(lab) / 0xFFFF * (100, 255, 255) - (0, 128, 128)
-    roots = (lightness + 16) / 116 + np.array((a / 500, 0, -b / 200))
-    xyz = np.where(roots > 6 / 29, roots**3, (roots - 4 / 29) * 108 / 841) * _D65_WHITE
-    linear = np.clip(_XYZ_TO_SRGB @ xyz, 0, 1)
-    srgb = np.where(linear > 0.0031308, 1.055 * linear ** (1 / 2.4) - 0.055, 12.92 * linear)
-    return hex_colour(*np.rint(255 * srgb).astype(int).tolist())
+    from highdicom.color import CIELabColor  # it takes a second to import
+
+    return hex_colour(*CIELabColor.from_dicom_value(lab).to_rgb(clip=True))
