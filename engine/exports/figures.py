@@ -1,14 +1,14 @@
 """The report's pictures: key images through a lesion, and a prediction's SHAP bars."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from lesionlens.engine.exports.case import Entry
-from lesionlens.engine.exports.pages import GREY, INK, Style, font
+from lesionlens.engine.exports.pages import GREY, INK, MM_PER_INCH
 from lesionlens.engine.exports.text import image_name
 from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.geometry import Grid, as_point
@@ -22,34 +22,36 @@ _RAISES, _LOWERS = "#D55E00", "#0072B2"
 _MIP_TOP_SUV = 8.0
 _BODY_WIDTH_MM = 400.0
 _PAPERS = {"black": "white", "white": "black"}
-_TICKS = Style(5.8, INK)
+_TICK_POINTS = 5.8
 
 
-@dataclass(frozen=True)
-class KeyImage:
-    role: Role
-    fused_role: Role | None = None
-    """Laid over it in colour."""
-
-
-def key_images(exam: Exam) -> list[KeyImage]:
-    """Up to three, which together show a lesion best."""
+def key_images(exam: Exam, entry: Entry, width_mm: float, on_mip: Sequence[Entry] = ()) -> Figure:
+    """Up to three, which together show a lesion best. With `on_mip`, a projection is the first."""
+    figure = Figure(figsize=(width_mm / MM_PER_INCH, 0.326 * width_mm / MM_PER_INCH))
+    places = (figure.add_axes((0.001 + 0.337 * n, 0.003, 0.324, 0.994)) for n in range(3))
     roles = [role for role in (*MRI_ROLES, Role.CT, *PET_ROLES) if role in exam.volumes]
-    images = [KeyImage(role) for role in roles or exam.volumes]
+    images: list[tuple[Role, Role | None]] = [(role, None) for role in roles or exam.volumes]
     if exam.kind == "petct" and Role.CT in roles:
-        images.append(KeyImage(Role.CT, roles[-1]))
-    return images[:3]
+        images.append((Role.CT, roles[-1]))
+    if on_mip:
+        draw_mip(next(places), exam, on_mip)
+        del images[1:2]  # the fused image shows the same section of the PET
+    for (role, fused_role), axes in zip(images, places, strict=False):
+        _draw_section(axes, exam, entry, role, fused_role)
+    return figure
 
 
-def draw_key_image(axes: Axes, exam: Exam, entry: Entry, image: KeyImage) -> None:
+def _draw_section(
+    axes: Axes, exam: Exam, entry: Entry, role: Role, fused_role: Role | None
+) -> None:
     """The axial section in which the lesion is widest, with the patient's right on the left."""
     grid = _section_grid(exam, entry)
-    is_pet = image.role in PET_ROLES
-    values, levels = _section(exam, entry, image.role, grid)
+    is_pet = role in PET_ROLES
+    values, levels = _section(exam, entry, role, grid)
     axes.imshow(values, cmap="gray_r" if is_pet else "gray", vmin=levels.low, vmax=levels.high)
-    shown = image.fused_role or image.role
-    if image.fused_role:
-        values, levels = _section(exam, entry, image.fused_role, grid)
+    shown = fused_role or role
+    if fused_role:
+        values, levels = _section(exam, entry, fused_role, grid)
         opacity = 0.75 * np.clip(2.5 * np.nan_to_num(values) / levels.high, 0, 1)
         axes.imshow(values, cmap="inferno", vmin=0, vmax=levels.high, alpha=opacity)
     else:
@@ -57,7 +59,7 @@ def draw_key_image(axes: Axes, exam: Exam, entry: Entry, image: KeyImage) -> Non
         axes.contour(inside, [0.5], colors=entry.lesion.colour, linewidths=0.7)
 
     volume = exam.volume(shown)
-    name = "PET on CT" if image.fused_role else image_name(exam, shown)
+    name = "PET on CT" if fused_role else image_name(exam, shown)
     ink = "black" if is_pet else "white"
     _caption(axes, name, levels, volume.unit, ink)
     bar = 20 / (_PIXELS * grid.spacing_mm[2])
@@ -74,16 +76,7 @@ def draw_mip(axes: Axes, exam: Exam, entries: Sequence[Entry]) -> None:
     plane = np.moveaxis(np.indices(projection.shape), 0, -1)
     x_mm, _, z_mm = grid.to_patient(np.insert(plane, depth, grid.shape[depth] // 2, axis=-1)).T
     top = _MIP_TOP_SUV * exam.suv_per_bw if role == Role.SUV else np.nanpercentile(projection, 99.5)
-    axes.pcolormesh(
-        x_mm,
-        z_mm,
-        projection.T,
-        cmap="gray_r",
-        vmin=0,
-        vmax=top,
-        shading="gouraud",
-        rasterized=True,
-    )
+    axes.pcolormesh(x_mm, z_mm, projection.T, cmap="gray_r", vmin=0, vmax=top, shading="gouraud")
     half_mm = 0.56 * max(np.ptp(z_mm), min(np.ptp(x_mm), _BODY_WIDTH_MM))
     axes.set_xlim(x_mm.mean() - half_mm, x_mm.mean() + half_mm)
     axes.set_ylim(z_mm.mean() - half_mm, z_mm.mean() + half_mm)
@@ -91,28 +84,33 @@ def draw_mip(axes: Axes, exam: Exam, entries: Sequence[Entry]) -> None:
         x, _, z = entry.measurements.centroid_mm
         axes.annotate(
             str(entry.number), (x, z), (np.copysign(20, x - x_mm.mean()), 8),
-            textcoords="offset points", ha="center", fontproperties=font(Style(7, bold=True)),
+            textcoords="offset points", ha="center", fontsize=7, fontweight="bold",
             arrowprops={"arrowstyle": "->", "color": entry.lesion.colour, "shrinkB": 4},
         )  # fmt: skip
     _caption(axes, "PET projection", Windowing(0, float(top)), volume.unit, "black")
 
 
-def draw_shap_bars(axes: Axes, prediction: Prediction, name: str, severe: Sequence[str]) -> None:
+def shap_bars(
+    prediction: Prediction, name: str, severe: Sequence[str], size_mm: tuple[float, float]
+) -> Figure:
     """One class's SHAP value for each view, the largest at the top. Severe views are hollow."""
+    figure = Figure(figsize=tuple(np.divide(size_mm, MM_PER_INCH)), layout="constrained")
+    axes = figure.add_subplot()
     values = np.array(prediction.shap[name])
     order = np.argsort(np.abs(values))
     views = [prediction.views[index] for index in order]
     colours = np.where(values[order] >= 0, _RAISES, _LOWERS).tolist()
     fills = ["white" if view in severe else c for view, c in zip(views, colours, strict=True)]
     axes.barh(range(len(views)), values[order], 0.66, color=fills, edgecolor=colours, lw=0.6)
-    axes.set_yticks(range(len(views)), views, fontproperties=font(_TICKS), parse_math=False)
+    axes.set_yticks(range(len(views)), views, parse_math=False)
     reach = 1.08 * max(abs(value) for each in prediction.shap.values() for value in each) or 1
     axes.set(xlim=(-reach, reach), ylim=(-0.7, len(views) - 0.3))
     axes.axvline(0, color=GREY, lw=0.5)
     axes.locator_params(axis="x", nbins=5)
-    axes.tick_params(labelsize=_TICKS.points, colors=INK, length=0, pad=2)
+    axes.tick_params(labelsize=_TICK_POINTS, colors=INK, length=0, pad=2)
     axes.spines[["top", "right", "left"]].set_visible(False)
     axes.spines["bottom"].set(linewidth=0.4, color=GREY)
+    return figure
 
 
 def _caption(axes: Axes, name: str, levels: Windowing, unit: str, ink: str) -> None:
@@ -128,7 +126,7 @@ def _caption(axes: Axes, name: str, levels: Windowing, unit: str, ink: str) -> N
 def _label(axes: Axes, x: float, y: float, text: str, ink: str) -> None:
     axes.text(
         x, y, text, color=ink, ha="left" if x < 0.5 else "right", transform=axes.transAxes,
-        fontproperties=font(Style(6), text), parse_math=False,
+        fontsize=6, parse_math=False,
         bbox={"fc": _PAPERS[ink], "ec": "none", "alpha": 0.55, "pad": 1},
     )  # fmt: skip
 
@@ -159,6 +157,8 @@ def _section(
         return values, Windowing(
             0, next((top for top in tops if top >= 0.7 * uptake.max), tops[-1])
         )
+    if role == Role.DWI and np.any(values > 0):  # what is brightest may lie far from the gland
+        return values, Windowing(0, 1.1 * float(np.nanmax(values)))
     near = values[_PIXELS // 3 : -_PIXELS // 3, _PIXELS // 3 : -_PIXELS // 3]
     if volume.unit == "HU" and np.mean(near < _LUNG_HU) > 0.4:
         return values, presets["Lung"]

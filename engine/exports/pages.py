@@ -1,168 +1,149 @@
-"""A4 pages that text and pictures flow down, drawn with matplotlib. Lengths are millimetres."""
+"""The report's paper: A4, its fonts and its styles of text. Lengths are millimetres."""
 
+import io
+import re
 import unicodedata
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Literal
 
+import matplotlib
+from fpdf import FPDF, FontFace
+from fpdf.fonts import TTFFont
+from fpdf.table import Table
 from matplotlib import font_manager
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
-from matplotlib.textpath import text_to_path
-from matplotlib.transforms import Affine2D
 
 INK = "#1B2430"
 GREY = "#5B6675"
-ACCENT = "#0B5A8A"
-LEFT = 18.0
-WIDTH = 174.0
+MM_PER_INCH = 25.4
 
-_PAGE = (210.0, 297.0)
-_TOP, _BOTTOM = 20.0, 278.0
-_MM_PER_POINT = 25.4 / 72
-_LINE_SPACING = 1.42
-_CJK_FONTS = (
+TITLE = FontFace(emphasis="B", size_pt=17)
+SUBTITLE = FontFace(emphasis="B", size_pt=13)
+HEADING = FontFace(emphasis="B", size_pt=10.5, color="#0B5A8A")
+LARGE = FontFace(size_pt=10)
+STRONG = FontFace(emphasis="B", size_pt=9)
+BODY = FontFace(size_pt=9)
+FINE = FontFace(size_pt=7.5)
+FINE_STRONG = FontFace(emphasis="B", size_pt=7.5)
+SMALL = FontFace(size_pt=7.5, color=GREY)
+
+_FONT = "DejaVu Sans"
+EAST_ASIAN_FONTS = (
     "Noto Sans CJK JP", "Noto Sans CJK SC", "Droid Sans Fallback",
     "Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS",
 )  # fmt: skip
+_LINE_SPACING = 1.42
+_HEADER_CHARACTERS = 120
+_NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+_PAGE_COUNT = "\ue000\ue001"
+"""fpdf2 replaces it wherever it stands, so it is made of what no text may hold."""
 
 
-@dataclass(frozen=True)
-class Style:
-    points: float = 9.0
-    colour: str = INK
-    bold: bool = False
-
-    @property
-    def line_mm(self) -> float:
-        return self.points * _MM_PER_POINT * _LINE_SPACING
-
-
-TITLE = Style(17, bold=True)
-HEADING = Style(10.5, ACCENT, bold=True)
-STRONG = Style(bold=True)
-BODY = Style()
-SMALL = Style(7.5, GREY)
-
-
-class Pages:
+class Pages(FPDF):
     """Each call adds below the last, and begins a new page when this one is full."""
 
     def __init__(self, header: str, footer: str) -> None:
-        self._header, self._footer = header, footer
-        self._figures: list[Figure] = []
-        self.y = _TOP
-        self.new_page()
+        super().__init__(format="A4")
+        self._header, self._footer = header[:_HEADER_CHARACTERS], footer
+        self.set_margins(18, 20)
+        self.set_auto_page_break(True, 19)
+        self.c_margin = 0
+        self.alias_nb_pages(_PAGE_COUNT)
+        bundled = Path(matplotlib.get_data_path(), "fonts", "ttf")
+        self.add_font(_FONT, "", bundled / "DejaVuSans.ttf")
+        self.add_font(_FONT, "B", bundled / "DejaVuSans-Bold.ttf")
+        self.set_font(_FONT)
+        self.set_text_color(INK)
+        self.set_draw_color("#C9D1DA")
+        self._fallbacks: list[str] = []
+        self.add_page()
 
-    def finished(self) -> list[Figure]:
-        for number, figure in enumerate(self._figures, start=1):
-            count = f"Page {number} of {len(self._figures)}"
-            _write(figure, LEFT, 9, next(_wrapped(self._header, SMALL, WIDTH)), SMALL)
-            _write(figure, LEFT, 284, self._footer, SMALL)
-            _write(figure, LEFT + WIDTH - _width_mm(count, SMALL), 284, count, SMALL)
-        return self._figures
+    def header(self) -> None:
+        self.set_y(9)
+        with self.use_font_face(SMALL):
+            self.cell(text=self._legible(self._header))
+        self.set_y(self.t_margin)
 
-    def new_page(self) -> None:
-        self._figures.append(Figure(figsize=(_PAGE[0] / 25.4, _PAGE[1] / 25.4)))
-        self.y = _TOP
+    def footer(self) -> None:
+        self.set_y(-13)
+        with self.use_font_face(SMALL):
+            self.cell(self.epw - 17, text=self._legible(self._footer))
+            self.cell(text=f"Page {self.page_no()} of {_PAGE_COUNT}")
 
     def make_room(self, height_mm: float) -> None:
-        if self.y + height_mm > _BOTTOM:
-            self.new_page()
+        if self.will_page_break(height_mm):
+            self.add_page()
 
     def heading(self, text: str, *, keep_mm: float = 10.0) -> None:
         """A section's title, on the same page as the first `keep_mm` of the section."""
-        self.y += 3.5
-        self.make_room(HEADING.line_mm + 2 + keep_mm)
+        self.ln(3.5)
+        self.make_room(8 + keep_mm)
         self.paragraph(text, HEADING)
-        self.box(LEFT, WIDTH, 0.2, "#C9D1DA")
-        self.y += 1.6
+        self.line(self.l_margin, self.y, self.l_margin + self.epw, self.y)
+        self.ln(1.6)
 
     def paragraph(
-        self, text: str, style: Style = BODY, *, indent_mm: float = 0.0, shade: str = ""
+        self, text: str, style: FontFace = BODY, *, indent_mm: float = 0.0, shade: str = ""
     ) -> None:
-        for line in _wrapped(text, style, WIDTH - 2 * indent_mm):
-            self.make_room(style.line_mm)
-            if shade:
-                self.box(LEFT, WIDTH, style.line_mm + 2.4, shade, rise_mm=1.2)
-            self.label(LEFT + indent_mm, line, style)
-            self.y += style.line_mm
+        self.set_x(self.l_margin + indent_mm)
+        with self.use_font_face(style.replace(fill_color=shade or None)):
+            line_mm, padding_mm = _LINE_SPACING * self.font_size, (1.2, 3) if shade else 0
+            text = self._legible(text)
+            self.multi_cell(
+                0, line_mm, text, align="L", fill=bool(shade), padding=padding_mm, new_x="LMARGIN"
+            )
 
-    def row(
-        self, cells: Sequence[str], widths_mm: Sequence[float], styles: Sequence[Style]
+    def facts(self, facts: Iterable[tuple[str, str]], style: FontFace) -> None:
+        """Each name in grey, with its words beside it."""
+        for name, words in facts:
+            with self.use_font_face(SMALL.replace(size_pt=style.size_pt)):
+                self.cell(h=_LINE_SPACING * self.font_size, text=self._legible(name))
+            self.paragraph(words, style, indent_mm=21)
+
+    def columns(
+        self, rows: Sequence[Sequence[str]], shares: Sequence[float], head: FontFace, align: str
     ) -> None:
-        """Cells side by side, each wrapped within its width."""
-        columns = [
-            list(_wrapped(cell, style, width_mm - 2))
-            for cell, style, width_mm in zip(cells, styles, widths_mm, strict=False)
-        ]
-        line_mm = max(style.line_mm for style in styles)
-        for number in range(max(map(len, columns))):
-            self.make_room(line_mm)
-            for place, lines in enumerate(columns):
-                for line in lines[number : number + 1]:
-                    self.label(LEFT + sum(widths_mm[:place]), line, styles[place])
-            self.y += line_mm
+        """A table of short texts in fine print. `align` has L or R for each column."""
+        cells = [[self._legible(cell) for cell in row] for row in rows]
+        with self.use_font_face(FINE):
+            Table(
+                self,
+                cells,
+                col_widths=shares,
+                text_align=tuple(align),
+                headings_style=head,
+                borders_layout="NONE",
+                line_height=_LINE_SPACING * self.font_size,
+            ).render()
 
-    def label(self, x_mm: float, text: str, style: Style) -> None:
-        """One line at the present height, which it leaves as it is."""
-        _write(self._figures[-1], x_mm, self.y, text, style)
+    def figures(self, figures: Sequence[Figure], kind: Literal["png", "svg"] = "png") -> None:
+        """Side by side, each at its own size. The text of an SVG can be selected."""
+        height_mm = figures[0].get_figheight() * MM_PER_INCH
+        self.make_room(height_mm)
+        for place, figure in enumerate(figures):
+            drawn, width_mm = io.BytesIO(), figure.get_figwidth() * MM_PER_INCH
+            with matplotlib.rc_context({"svg.fonttype": "none"}):
+                figure.savefig(drawn, format=kind, dpi=200, metadata=_NO_METADATA)
+            # matplotlib's pixels are points, and fpdf2's are three quarters of one.
+            content = re.sub(rb"(font-size: [\d.]+)px", rb"\1pt", drawn.getvalue())
+            self.image(content, self.l_margin + place * width_mm, self.y, width_mm)
+        self.ln(height_mm + 1.5)
 
-    def box(
-        self, x_mm: float, width_mm: float, height_mm: float, colour: str, *, rise_mm: float = 0.0
-    ) -> None:
-        figure = self._figures[-1]
-        box = Rectangle((x_mm, self.y - rise_mm), width_mm, height_mm, fc=colour, ec="none")
-        box.set_transform(_from_mm() + figure.transFigure)
-        figure.add_artist(box)
-
-    def axes(self, x_mm: float, width_mm: float, height_mm: float) -> Axes:
-        """A place to plot, whose top is at the present height."""
-        left, bottom = _from_mm().transform((x_mm, self.y + height_mm))
-        return self._figures[-1].add_axes((left, bottom, width_mm / _PAGE[0], height_mm / _PAGE[1]))
-
-
-def font(style: Style, text: str = "") -> font_manager.FontProperties:
-    """DejaVu Sans, which comes with matplotlib, and for East Asian text the system's own."""
-    families, weight = ["DejaVu Sans"], "bold" if style.bold else "normal"
-    if any(unicodedata.east_asian_width(character) in "WFH" for character in text):
-        families += [name for name in _CJK_FONTS if name in font_manager.get_font_names()]
-        weight = "normal"
-    return font_manager.FontProperties(family=families, size=style.points, weight=weight)
-
-
-def _from_mm() -> Affine2D:
-    return Affine2D().scale(1 / _PAGE[0], -1 / _PAGE[1]).translate(0, 1)
-
-
-def _write(figure: Figure, x_mm: float, top_mm: float, text: str, style: Style) -> None:
-    x, y = _from_mm().transform((x_mm, top_mm + 0.74 * style.line_mm))
-    figure.text(x, y, text, fontproperties=font(style, text), color=style.colour, parse_math=False)
-
-
-@lru_cache(maxsize=1024)
-def _character_mm(character: str, style: Style) -> float:
-    # A glyph's own box leaves out the room at its sides, so it is measured between two others.
-    wide, narrow = (
-        text_to_path.get_text_width_height_descent(text, font(style, text), ismath=False)[0]
-        for text in (f"|{character}|", "||")
-    )
-    return float(wide - narrow) * _MM_PER_POINT
-
-
-def _width_mm(text: str, style: Style) -> float:
-    return sum(_character_mm(character, style) for character in text)
-
-
-def _wrapped(text: str, style: Style, width_mm: float) -> Iterator[str]:
-    """Lines that fit, broken between words, or within one that is wider than a line."""
-    for paragraph in text.splitlines() or [""]:
-        line = ""
-        for character in filter(str.isprintable, " ".join(paragraph.split())):
-            if character != " " and _width_mm(line + character, style) > width_mm:
-                full, _, rest = line.rpartition(" ") if " " in line else (line, "", "")
-                yield full
-                line = rest
-            line += character
-        yield line
+    def _legible(self, text: str) -> str:
+        """Makes ready for its scripts, and marks what no font has, which fpdf2 would log."""
+        lines = (" ".join(line.split()) for line in text.splitlines())
+        text = "\n".join("".join(filter(str.isprintable, line)) for line in lines)
+        if not self._fallbacks and any(unicodedata.east_asian_width(c) in "WFH" for c in text):
+            self._fallbacks = [n for n in EAST_ASIAN_FONTS if n in font_manager.get_font_names()]
+            for name in self._fallbacks:
+                self.add_font(name, "", str(font_manager.findfont(name)))
+            self.set_fallback_fonts(self._fallbacks, exact_match=False)
+        if any(unicodedata.bidirectional(c) in ("R", "AL") for c in text):
+            self.set_text_shaping(True)
+        assert isinstance(self.current_font, TTFFont)
+        known = self.current_font.cmap
+        return "".join(
+            c if c == "\n" or ord(c) in known or self.get_fallback_font(c) else "\ufffd"
+            for c in text
+        )

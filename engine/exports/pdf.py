@@ -1,22 +1,19 @@
 """The PDF: a first page for the referring doctor, then the evidence for each lesion."""
 
+from datetime import UTC, datetime
 from pathlib import Path
-
-import matplotlib
-from matplotlib.backends.backend_pdf import PdfPages
 
 from lesionlens.engine.exports import figures, text
 from lesionlens.engine.exports.case import Entry, ExportedCase
 from lesionlens.engine.exports.pages import (
-    ACCENT,
-    BODY,
-    LEFT,
+    FINE,
+    FINE_STRONG,
+    LARGE,
     SMALL,
     STRONG,
+    SUBTITLE,
     TITLE,
-    WIDTH,
     Pages,
-    Style,
 )
 from lesionlens.engine.imaging.geometry import format_point
 from lesionlens.engine.imaging.roles import ROLE_NAMES
@@ -25,160 +22,127 @@ from lesionlens.engine.models.classifier.prediction import Prediction
 from lesionlens.engine.models.classifier.wording import describe_card
 from lesionlens.engine.progress import Progress, silent
 
-_GAP_MM = 2.0
-_THIRD_MM = (WIDTH - 2 * _GAP_MM) / 3
 _BAR_MM = 2.3
-_CARD_MM = (19, WIDTH - 19)
 _SHADE = "#EAF1F7"
+_MODEL_SHADE = "#F1F1F1"
 _CAUTION_SHADE = "#FCF1DC"
-_FINE = Style(7.5)
-_FINE_STRONG = Style(7.5, bold=True)
 
 
 def write_pdf(case: ExportedCase, path: Path, progress: Progress = silent) -> None:
     patient = " · ".join(value for name, value in text.identity(case) if name != "Study")
     pages = Pages(header=f"{text.title(case)} · {patient}", footer=text.disclaimer(case))
+    pages.set_title(text.title(case))
+    pages.set_creator("LesionLens")
+    if case.hide_identity:
+        pages.set_creation_date(datetime(1970, 1, 1, tzinfo=UTC))  # today is often the study's date
     _first_page(pages, case)
     for entry in case.entries:
         progress("Drawing the report", entry.number - 1, len(case.entries))
         _lesion_page(pages, case, entry)
-    metadata = {"Title": text.title(case), "Creator": "LesionLens", "CreationDate": None}
-    # TrueType fonts keep the text searchable, and right when it is copied.
-    with matplotlib.rc_context({"pdf.fonttype": 42}), PdfPages(path, metadata=metadata) as pdf:
-        sheets = pages.finished()
-        for done, sheet in enumerate(sheets):
-            progress("Writing the report", done, len(sheets))
-            pdf.savefig(sheet, dpi=200)
+    progress("Writing the report", 0, 0)
+    pages.output(path)
 
 
 def _first_page(pages: Pages, case: ExportedCase) -> None:
     pages.paragraph(text.title(case), TITLE)
-    pages.y += 2
-    facts = text.identity(case)
-    for start in range(0, len(facts), 2):
-        cells = [cell for fact in facts[start : start + 2] for cell in fact]
-        pages.row(cells, (21, 66, 21, 66), (Style(colour=SMALL.colour), STRONG) * 2)
+    pages.ln(2)
+    pages.facts(text.identity(case), STRONG)
 
     pages.heading("Impression")
-    pages.y += 1.5
     impression, automatic, _ = text.impression(case).partition(text.AUTOMATIC)
-    pages.paragraph(impression, Style(10), indent_mm=3, shade=_SHADE)
-    pages.y += 2
+    pages.paragraph(impression, LARGE, shade=_SHADE)
     if automatic:
+        pages.ln(1)
         pages.paragraph(automatic, SMALL)
 
     pages.heading("Findings")
     for line in text.study_lines(case) + ([] if case.entries else [text.NO_LESION]):
         pages.paragraph(line)
     for entry in case.entries:
-        pages.y += 2
-        pages.make_room(4 * BODY.line_mm)
-        pages.box(LEFT, 2.6, 2.6, entry.lesion.colour, rise_mm=-0.9)
+        pages.ln(1)
+        pages.make_room(18)
+        with pages.local_context(fill_color=entry.lesion.colour):
+            pages.rect(pages.l_margin, pages.y + 0.9, 2.6, 2.6, "F")
         pages.paragraph(text.lesion_title(entry), STRONG, indent_mm=4.5)
-        for line in text.lesion_lines(entry):
-            pages.paragraph(line, indent_mm=4.5)
-        for line in text.model_lines(entry):
-            pages.paragraph(line, Style(colour=ACCENT), indent_mm=4.5)
+        pages.paragraph("\n".join(text.lesion_lines(entry)), indent_mm=4.5)
     if case.entries:
         lead = text.leading_entry(case)
-        pages.heading(f"Key images: {lead.lesion.name}", keep_mm=_THIRD_MM)
-        _key_images(pages, case, lead, with_mip=case.exam.kind == "petct")
+        pages.heading(f"Key images: {lead.lesion.name}", keep_mm=pages.epw / 3)
+        marked = case.entries if case.exam.kind == "petct" else ()
+        pages.figures([figures.key_images(case.exam, lead, pages.epw, on_mip=marked)])
 
     pages.heading("Technique")
-    pages.paragraph(" ".join(text.technique(case)), _FINE)
-    if context := text.model_context(case):
-        pages.heading("About the model results")
-        for paragraph in context:
-            pages.paragraph(paragraph, _FINE)
+    pages.paragraph(" ".join(text.technique(case)), FINE)
+    if results := text.model_results(case):
+        pages.heading(text.MODEL_OUTPUT, keep_mm=25)
+        pages.paragraph("\n".join(results), shade=_MODEL_SHADE)
+        pages.ln(1)
+        pages.paragraph("\n".join(text.model_context(case)), FINE)
 
 
 def _lesion_page(pages: Pages, case: ExportedCase, entry: Entry) -> None:
-    pages.new_page()
-    pages.paragraph(text.lesion_title(entry), Style(13, bold=True))
-    pages.y += 1
-    _key_images(pages, case, entry, side_mm=44 if entry.predictions else _THIRD_MM)
-    pages.y += 1.5
+    pages.add_page()
+    pages.paragraph(text.lesion_title(entry), SUBTITLE)
+    pages.ln(1)
+    pages.figures([figures.key_images(case.exam, entry, 136 if entry.predictions else pages.epw)])
     centre = f"Centred at {format_point(entry.measurements.centroid_mm)} (LPS)."
-    pages.paragraph(" ".join([*text.lesion_lines(entry), centre]), _FINE)
-    pages.y += 1
-    widths_mm = (54, *(20,) * 6)
-    pages.row(("", "Minimum", "Median", "Mean", "Maximum", "SD", "Voxels"), widths_mm, (SMALL,) * 7)
+    pages.paragraph(" ".join([*text.lesion_lines(entry), centre]), FINE)
+    pages.ln(1)
+    rows = [["", "Minimum", "Median", "Mean", "Maximum", "SD", "Voxels"]]
     for role, values in entry.measurements.values.items():
+        name = f"{text.image_name(case.exam, role)}, {values.unit or 'arbitrary units'}"
         numbers = (values.min, values.median, values.mean, values.max, values.sd)
-        cells = (
-            f"{text.image_name(case.exam, role)}, {values.unit or 'arbitrary units'}",
-            *(format_value(number, values) for number in numbers),
-            str(values.voxels),
-        )
-        pages.row(cells, widths_mm, (_FINE,) * 7)
+        rows.append([name, *(format_value(each, values) for each in numbers), str(values.voxels)])
+    pages.columns(rows, (54, *(20,) * 6), SMALL, "LRRRRRR")
     for prediction in entry.predictions:
         _prediction(pages, case, prediction)
-    for failure in entry.failures:
-        pages.heading("Model")
-        pages.paragraph(failure)
-
-
-def _key_images(
-    pages: Pages,
-    case: ExportedCase,
-    entry: Entry,
-    *,
-    side_mm: float = _THIRD_MM,
-    with_mip: bool = False,
-) -> None:
-    images = figures.key_images(case.exam)
-    places = (pages.axes(LEFT + n * (side_mm + _GAP_MM), side_mm, side_mm) for n in range(3))
-    if with_mip:
-        figures.draw_mip(next(places), case.exam, case.entries)
-        del images[1:2]  # the fused image shows the same section of the PET
-    for image, axes in zip(images, places, strict=False):
-        figures.draw_key_image(axes, case.exam, entry, image)
-    pages.y += side_mm
+    if entry.failures:
+        pages.heading(text.MODEL_OUTPUT)
+        pages.paragraph("\n".join(entry.failures))
 
 
 def _prediction(pages: Pages, case: ExportedCase, prediction: Prediction) -> None:
     card = case.card_of(prediction)
-    bars_mm = min(_BAR_MM * len(prediction.views), 200)
-    pages.heading(
-        f"Model {prediction.model}, version {prediction.model_hash}", keep_mm=bars_mm + 25
-    )
-    pages.y += 1
-    shade = _SHADE if prediction.reliable else _CAUTION_SHADE
-    pages.paragraph(text.result_line(prediction), indent_mm=3, shade=shade)
-    pages.y += 3
-    pages.make_room(bars_mm + 18)
-    titles = [
-        f"SHAP for “{name}”"
-        + (
-            f": base {prediction.base[name]:.2f} → score {prediction.scores[name]:.2f}"
-            if prediction.reliable
-            else ""
-        )
-        for name in prediction.classes
-    ]
-    pages.row(titles, (WIDTH / 2,) * 2, (_FINE_STRONG,) * 2)
+    bars_mm = min(_BAR_MM * len(prediction.views), 200) + 6
+    pages.heading(text.MODEL_OUTPUT, keep_mm=bars_mm + 25)
+    pages.paragraph(f"{prediction.model}, version {prediction.model_hash}", FINE_STRONG)
+    shade = _MODEL_SHADE if prediction.reliable else _CAUTION_SHADE
+    pages.paragraph(text.result_line(prediction), shade=shade)
+    pages.ln(2)
     severe = [view.name for view in card.views if view.severe] if card else []
-    for place, name in enumerate(prediction.classes):
-        axes = pages.axes(LEFT + place * WIDTH / 2 + 17, WIDTH / 2 - 22, bars_mm)
-        figures.draw_shap_bars(axes, prediction, name, severe)
-    pages.y += bars_mm + 4
+    for start in range(0, len(prediction.classes), 2):
+        pair = prediction.classes[start : start + 2]
+        pages.make_room(bars_mm + 12)
+        titles = [_bars_title(prediction, name) for name in pair]
+        pages.columns([titles], (1,) * len(pair), FINE_STRONG, "L" * len(pair))
+        size_mm = (pages.epw / 2, bars_mm)
+        bars = [figures.shap_bars(prediction, name, severe, size_mm) for name in pair]
+        pages.figures(bars, "svg")
     pages.paragraph(
         "Each bar is how far one augmented view of the lesion moved that class’s score."
         + (" Hollow bars are severe views." if severe else ""),
         SMALL,
     )
-    pages.y += 1.5
+    pages.ln(1.5)
     if prediction.reliable:
-        shares = (f"{ROLE_NAMES[role]} {value:+.2f}" for role, value in prediction.channels.items())
-        for heading, words in (
-            ("Stability", prediction.movement),
-            ("By image", " · ".join(shares)),
-        ):
-            if words:
-                pages.row((heading, words.replace(" -", " −")), _CARD_MM, (SMALL, _FINE))
-    if card is None:
-        pages.paragraph("This version of the model is no longer installed.", _FINE)
-        pages.paragraph(" ".join(prediction.context), _FINE)
-        return
-    for heading, words in describe_card(card):
-        pages.row((heading, words), _CARD_MM, (SMALL, _FINE))
+        channels = prediction.channels.items()
+        shares = " · ".join(f"{ROLE_NAMES[role]} {_score(value, '+')}" for role, value in channels)
+        checks = {"Stability": prediction.movement, "By image": shares}
+        pages.facts(((name, words) for name, words in checks.items() if words), FINE)
+    if card:
+        pages.facts(describe_card(card), FINE)
+    else:
+        pages.paragraph("This version of the model is no longer installed.", FINE)
+        pages.paragraph(" ".join(prediction.context), FINE)
+
+
+def _bars_title(prediction: Prediction, name: str) -> str:
+    if not prediction.reliable:
+        return f"SHAP for “{name}”"
+    base, score = _score(prediction.base[name]), _score(prediction.scores[name])
+    return f"SHAP for “{name}”: base {base} → score {score}"
+
+
+def _score(value: float, sign: str = "") -> str:
+    """What rounds to zero has no sign."""
+    return f"{value:{sign}.2f}".replace("-", "−") if round(value, 2) else "0.00"

@@ -71,7 +71,7 @@ def _prostate_cells(case: ExportedCase, entry: Entry) -> dict[str, Cell]:
 def _model_cells(prediction: Prediction) -> dict[str, Cell]:
     cells: dict[str, Cell] = {
         "version": prediction.model_hash,
-        "positive_class": prediction.classes[1],
+        "positive_class": prediction.classes[-1],
         "probability": prediction.positive_probability if prediction.reliable else None,
         "threshold": prediction.standing.threshold,
         "verdict": prediction.verdict,

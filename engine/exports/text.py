@@ -18,6 +18,7 @@ from lesionlens.engine.models.classifier.prediction import Prediction
 
 NO_LESION = "No lesion was marked."
 AUTOMATIC = "This summary is automatic: the reader wrote no impression."
+MODEL_OUTPUT = "Model output (not the reader’s findings)"
 
 _MOST_SUMMARISED = 3
 _TITLES = {"prostate": "Prostate MRI", "petct": "PET/CT", "ct": "CT", "other": "Imaging"}
@@ -29,16 +30,13 @@ _CAME_FIRST = {
 
 def report_text(case: ExportedCase) -> str:
     """Findings and impression as plain text, to paste into another system."""
-    lesions = [
-        "\n  ".join([f"{lesion_title(entry)}:", *lesion_lines(entry), *model_lines(entry)])
-        for entry in case.entries
-    ]
+    lesions = ["\n  ".join([f"{lesion_title(e)}:", *lesion_lines(e)]) for e in case.entries]
     sections = {
         title(case): [f"{name}: {value}" for name, value in identity(case)],
         "Technique": technique(case),
         "Findings": [*study_lines(case), *(lesions or [NO_LESION])],
         "Impression": [impression(case)],
-        "About the model results": model_context(case),
+        MODEL_OUTPUT: [*model_results(case), *model_context(case)],
     }
     parts = ["\n".join([name.upper(), *lines]) for name, lines in sections.items() if lines]
     return "\n\n".join([*parts, disclaimer(case)]) + "\n"
@@ -145,6 +143,10 @@ def lesion_lines(entry: Entry) -> list[str]:
         *(f"Caution: {warning}" for warning in measured.warnings),
     ]
     return [line for line in lines if line]
+
+
+def model_results(case: ExportedCase) -> list[str]:
+    return [f"{e.lesion.name} · {line}" for e in case.entries for line in model_lines(e)]
 
 
 def model_lines(entry: Entry) -> list[str]:

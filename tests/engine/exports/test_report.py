@@ -4,16 +4,18 @@ from dataclasses import replace
 
 import pydicom
 import pytest
+from matplotlib import font_manager
 from matplotlib.figure import Figure
 
 from lesionlens.engine.errors import SaveError
 from lesionlens.engine.exports import folder as export_folder
 from lesionlens.engine.exports.figures import _section_grid, draw_mip
 from lesionlens.engine.exports.folder import export_case
+from lesionlens.engine.exports.pages import EAST_ASIAN_FONTS
 from lesionlens.engine.exports.pdf import write_pdf
 from lesionlens.engine.exports.place import place_of
 from lesionlens.engine.exports.table import write_csv
-from lesionlens.engine.exports.text import report_text
+from lesionlens.engine.exports.text import MODEL_OUTPUT, report_text
 from lesionlens.engine.imaging.geometry import Grid
 from lesionlens.engine.imaging.identity import Patient
 from lesionlens.engine.imaging.loading import load_exam
@@ -30,10 +32,10 @@ from tests.support.work import prediction_at
 def written(tool, tmp_path):
     """What the PDF, the table and the text of a case say, each as one line."""
 
-    def write(case):
+    def write(case, layout="-raw"):
         write_pdf(case, tmp_path / "report.pdf")
         write_csv(case, tmp_path / "lesions.csv")
-        pdf = tool("pdftotext", "-raw", tmp_path / "report.pdf", "-")
+        pdf = tool("pdftotext", layout, tmp_path / "report.pdf", "-")
         texts = pdf, (tmp_path / "lesions.csv").read_text("utf-8-sig"), report_text(case)
         return [" ".join(text.split()) for text in texts]
 
@@ -57,6 +59,61 @@ def test_a_verdict_goes_everywhere_and_a_withheld_one_leaves_only_its_reason(mri
         assert not re.search(r"0\.6871|(is|score) 0\.69", text)
         assert "ID-4711" in text
         assert "Phantom" in text
+
+
+def test_model_results_stand_apart_from_the_readers_findings(mri, written):
+    prediction = prediction_at((0, 0, 0))
+    case = replace(
+        mri,
+        predictions={("first", "example"): prediction},
+        failures={("first", "other"): "It is damaged."},
+    )
+    pdf, _, text = written(case)
+    for report, heading in ((pdf, MODEL_OUTPUT), (text, MODEL_OUTPUT.upper())):
+        readers, _, models = report.partition(heading)
+        assert "Largest axial diameter" in readers
+        for words in (prediction.headline, prediction.context[0], "other gave no result"):
+            assert words in models
+            assert words not in readers
+    assert MODEL_OUTPUT not in written(mri)[0]
+
+
+def test_every_class_has_its_bars_and_a_zero_has_no_sign(mri, written):
+    classes, views = ("benign", "indolent", "significant"), ("original", "W" * 24)
+    prediction = prediction_at(
+        (0, 0, 0),
+        classes=classes,
+        views=views,
+        probability=dict.fromkeys(classes, 1 / 3),
+        scores=dict.fromkeys(classes, 0.5),
+        base=dict.fromkeys(classes, -1e-5),
+        shap=dict.fromkeys(classes, (0.5, 1e-5)),
+        channels={"t2": 1e-5, "adc": -0.25},
+    )
+    pdf, _, _ = written(replace(mri, predictions={("first", "example"): prediction}))
+    for name in classes:
+        assert f"SHAP for “{name}”: base 0.00 → score 0.50" in pdf
+    assert pdf.count("W" * 24) == 3
+    assert "T2 0.00 · ADC −0.25" in pdf
+    assert not re.search(r"[-+−]0\.0+\b", pdf[pdf.index("SHAP for") :])
+
+
+@pytest.mark.parametrize("name", ["Müller, Дмитрий", "כהן", "山田"])
+def test_a_name_in_another_script_can_be_read(mri, written, name):
+    if name == "山田" and not set(EAST_ASIAN_FONTS) & set(font_manager.get_font_names()):
+        pytest.skip("No East Asian font is installed")
+    case = replace(mri, findings=Findings(), study=replace(mri.study, patient=Patient("1", name)))
+    assert written(case, layout="-layout")[0].count(name) == 2
+
+
+def test_neither_a_log_nor_the_metadata_gives_away_a_patient(mri, written, tool, tmp_path, caplog):
+    predictions = {("first", "example"): prediction_at((0, 0, 0))}
+    case = replace(edited(mri, name="\U00013000"), predictions=predictions, hide_identity=True)
+    assert "\ufffd" in written(case)[0]
+    assert not [record for record in caplog.records if record.name.startswith("fpdf")]
+    metadata = tool("pdfinfo", "-isodates", tmp_path / "report.pdf")
+    assert "Prostate MRI report" in metadata
+    assert "1970-01-01" in metadata
 
 
 def test_a_hidden_identity_is_nowhere_and_a_corrected_suv_says_so_everywhere(
@@ -113,12 +170,13 @@ def test_a_report_without_a_lesion_is_one_page(mri, written):
 
 def test_long_and_odd_text_stays_text_and_stays_on_the_pages(mri, written, tmp_path):
     words = [f"word{number}" for number in range(400)]
-    impression = " ".join([*words, "x" * 300, r"$\frac{$ costs $5"])
+    impression = " ".join([*words, "x" * 300, r"$\frac{$ costs $5", "<b>a</b> **b** {nb} &amp;"])
     case = edited(mri, name="=1+1")
     pdf, _, _ = written(replace(case, findings=replace(case.findings, impression=impression)))
     assert set(words) <= set(pdf.split())
     assert pdf.count("x") >= 300
     assert r"$\frac{$ costs $5" in pdf
+    assert "<b>a</b> **b** {nb} &amp;" in pdf
     with (tmp_path / "lesions.csv").open(encoding="utf-8-sig") as table:
         (row,) = csv.DictReader(table)
     assert not row["name"].startswith("=")
