@@ -2,6 +2,7 @@
 
 import re
 from importlib.metadata import version
+from typing import Any
 
 from pydicom import Dataset, dcmread, uid
 
@@ -14,7 +15,6 @@ from lesionlens.engine.imaging.study import Study, VolumeRef
 
 MAKER = "LesionLens"
 VERSION = version("lesionlens")
-UTF_8 = "ISO_IR 192"
 
 _COPIED_IF_VALID = {
     "PatientBirthDate": r"\d{4}(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])",
@@ -46,6 +46,20 @@ def source_images(case: ExportedCase, role: Role) -> list[Dataset]:
         for keyword in first.dir("ClinicalTrial"):  # an optional module, and invalid once blanked
             delattr(first, keyword)
     return images
+
+
+def new_series(number: int, what: str) -> dict[str, Any]:
+    """highdicom's arguments for a series of one file."""
+    return {
+        "series_instance_uid": uid.generate_uid(),
+        "series_number": number,
+        "series_description": f"{MAKER} {what} (research use only)",
+        "sop_instance_uid": uid.generate_uid(),
+        "instance_number": 1,
+        "manufacturer": MAKER,
+        "software_versions": VERSION,
+        "specific_character_set": "ISO_IR 192",
+    }
 
 
 def tracking_uid(entry: Entry) -> uid.UID:

@@ -2,7 +2,7 @@
 
 import highdicom as hd
 import numpy as np
-from pydicom import Dataset, uid
+from pydicom import Dataset
 from pydicom.sr.codedict import codes
 
 from lesionlens.engine.exports import dicom
@@ -36,18 +36,11 @@ def make_segmentation(case: ExportedCase) -> tuple[Dataset, list[Dataset]]:
         pixel_array=_volume(case, grid),
         segmentation_type=hd.seg.SegmentationTypeValues.BINARY,
         segment_descriptions=[_description(entry) for entry in case.entries],
-        series_instance_uid=uid.generate_uid(),
-        series_number=_SERIES_NUMBER,
-        sop_instance_uid=uid.generate_uid(),
-        instance_number=1,
-        manufacturer=dicom.MAKER,
         manufacturer_model_name=dicom.MAKER,
-        software_versions=dicom.VERSION,
         device_serial_number="0",
         content_label="LESIONS",
         content_description=RESEARCH_ONLY,
-        series_description="LesionLens lesions (research use only)",
-        specific_character_set=dicom.UTF_8,
+        **dicom.new_series(_SERIES_NUMBER, "lesions"),
     )
     # highdicom copies these from the images, whose own can be absent, negative, or not the
     # distance between slices. A lesion of one slice has nothing else to give its depth.

@@ -69,15 +69,8 @@ def make_report(case: ExportedCase, images: list[Dataset], segmentation: Dataset
     return hd.sr.ComprehensiveSR(
         evidence=[*images, segmentation] if segmentation else images,
         content=report,
-        series_instance_uid=uid.generate_uid(),
-        series_number=_SERIES_NUMBER,
-        sop_instance_uid=uid.generate_uid(),
-        instance_number=1,
-        manufacturer=dicom.MAKER,
-        software_versions=dicom.VERSION,
         is_complete=True,
-        series_description="LesionLens report (research use only)",
-        specific_character_set=dicom.UTF_8,
+        **dicom.new_series(_SERIES_NUMBER, "report"),
     )
 
 

@@ -6,7 +6,7 @@ import io
 import itertools
 import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.mrmc.analysis import Analysis
@@ -18,6 +18,7 @@ from lesionlens.engine.writing import replacing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 FIGURE_SUFFIXES = (".svg", ".png", ".pdf")
 _COLOURS = ("#56B4E9", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#0072B2")
@@ -32,24 +33,19 @@ def save_figure(analysis: Analysis, kind: CurveKind, path: Path, *, readers: boo
     """The suffix chooses the format. With `readers`, their own curves lie behind the averages."""
     if path.suffix.lower() not in FIGURE_SUFFIXES:
         raise InputError(f"{path.name} must end in one of {', '.join(FIGURE_SUFFIXES)}.")
-    content = _render(analysis, kind, path.suffix.lower()[1:], readers)
+    figure = _figure(analysis, kind, readers)
     with replacing(path) as draft:
-        draft.write_bytes(content)
+        figure.savefig(draft, dpi=300, metadata={"Creator": Output.FIGURE.signature})
 
 
 def figure_svg(analysis: Analysis, kind: CurveKind) -> str:
     """An <svg> element, to put in a page."""
-    document = _render(analysis, kind, "svg", True, "LesionLens").decode()
-    return document[document.index("<svg") :]
+    page = io.StringIO()
+    _figure(analysis, kind, True).savefig(page, format="svg", metadata={"Creator": "LesionLens"})
+    return page.getvalue()[page.getvalue().index("<svg") :]
 
 
-def _render(
-    analysis: Analysis,
-    kind: CurveKind,
-    file_format: str,
-    readers: bool,
-    maker: str = Output.FIGURE.signature,
-) -> bytes:
+def _figure(analysis: Analysis, kind: CurveKind, readers: bool) -> Figure:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(10, 4.8), layout="constrained")
@@ -58,10 +54,7 @@ def _render(
     _draw_forest(right, analysis)
     footer = " ".join(["For research use only.", *analysis.ratings.notes])
     figure.supxlabel(_literal(textwrap.fill(footer, 170)), fontsize=7, color="0.35")
-    content = io.BytesIO()
-    dpi: float | Literal["figure"] = 300 if file_format == "png" else "figure"
-    figure.savefig(content, format=file_format, dpi=dpi, metadata={"Creator": maker})
-    return content.getvalue()
+    return figure
 
 
 def _draw_curves(axes: Axes, ratings: Ratings, kind: CurveKind, readers: bool) -> None:

@@ -1,6 +1,5 @@
 """A grid of cells, and finding the table in it."""
 
-import itertools
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -72,7 +71,7 @@ class Sheet:
                 columns[f"{name} ({place})" if name in columns else name] = column.take(rows)
         table = Table(self.source, columns, self.row_numbers[rows])
         width = max(place for place, name in enumerate(names, 1) if name) if columns else 0
-        if self.separator == "," and width >= len(self._filled(at)):
+        if self.separator == "," and not any(self.row(at)[width:]):
             for column in self.cells[width:]:
                 if (beyond := column.filled[rows]).any():
                     raise InputError(
@@ -80,10 +79,6 @@ class Sheet:
                         "Put quotes around a value that holds a comma."
                     )
         return replace(table, comma_is_decimal=self.separator in ("\t", ";"))
-
-    def _filled(self, at: int) -> list[str]:
-        """A row up to its last cell that is not empty."""
-        return list(itertools.dropwhile(lambda text: not text, reversed(self.row(at))))[::-1]
 
 
 def _widest(head: Sequence[Sequence[str]]) -> int:

@@ -29,7 +29,6 @@ _COUNT = click.IntRange(min=1)
 
 @dataclass(frozen=True)
 class _Request:
-    pool: str | None
     clip: str
     may_download: bool
     k: int
@@ -68,41 +67,23 @@ def command(
     Given one folder of class-named picture folders, it prints each method's accuracy.
     """
     from lesionlens.engine.descriptors import pictures
+    from lesionlens.engine.descriptors.pool import find_pool, pool_with, whole_bundle
 
-    request = _Request(pool, clip, download, k, m, as_json)
+    request = _Request(clip, download, k, m, as_json)
     if points and others:
         raise InputError("--at takes one study. Leave it out to describe picture files.")
     if points:
-        _describe_lesions(source, points, request)
+        with progress_bar() as progress:
+            _, exam = source.open(progress)
+        chosen = find_pool(pool or pictures.pool_for(exam))
+        seen = {format_point(point): pictures.lesion_picture(exam, point) for point in points}
+        _describe([*map(format_point, points)], seen.__getitem__, chosen, request, leads=False)
     elif not others and (labelled := pictures.labelled_pictures(source.path)):
-        _measure(labelled, request)
+        _measure(labelled, find_pool(pool) if pool else pool_with(labelled), request)
     else:
-        _describe_files(pictures.picture_files([source.path, *others]), request)
-
-
-def _describe_lesions(source: StudyChoice, points: Sequence[Point], request: _Request) -> None:
-    from lesionlens.engine.descriptors.pictures import lesion_picture, pool_for
-    from lesionlens.engine.descriptors.pool import find_pool
-
-    with progress_bar() as progress:
-        _, exam = source.open(progress)
-    pool = find_pool(request.pool or pool_for(exam))
-    seen = {format_point(point_mm): lesion_picture(exam, point_mm) for point_mm in points}
-    _describe(
-        [format_point(point_mm) for point_mm in points],
-        seen.__getitem__,
-        pool,
-        request,
-        leads=False,
-    )
-
-
-def _describe_files(files: Sequence[Path], request: _Request) -> None:
-    from lesionlens.engine.descriptors.pictures import read_picture
-    from lesionlens.engine.descriptors.pool import find_pool, whole_bundle
-
-    pool = find_pool(request.pool) if request.pool else whole_bundle()
-    _describe([str(file) for file in files], read_picture, pool, request, leads=True)
+        files = [*map(str, pictures.picture_files([source.path, *others]))]
+        chosen = find_pool(pool) if pool else whole_bundle()
+        _describe(files, pictures.read_picture, chosen, request, leads=True)
 
 
 def _describe(
@@ -147,12 +128,10 @@ def _lines(ranked: Sequence[ClassScore]) -> Iterator[str]:
             yield f"            against {rival.of_class}: {rival.text}"
 
 
-def _measure(labelled: Mapping[str, Sequence[Path]], request: _Request) -> None:
+def _measure(labelled: Mapping[str, Sequence[Path]], pool: Pool, request: _Request) -> None:
     from lesionlens.engine.descriptors.description import accuracies, class_indices, commonest
     from lesionlens.engine.descriptors.pictures import read_picture
-    from lesionlens.engine.descriptors.pool import find_pool, pool_with
 
-    pool = find_pool(request.pool) if request.pool else pool_with(labelled)
     truth = class_indices([name for name, files in labelled.items() for _ in files], pool)
     files = [str(file) for each in labelled.values() for file in each]
     images, bank = _embed(files, read_picture, pool, request)

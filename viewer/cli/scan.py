@@ -59,6 +59,8 @@ def _study_json(study: Study) -> dict[str, object]:
 
 
 def _series_json(study: Study, series: Series) -> dict[str, object]:
+    from lesionlens.engine.imaging.roles.assignment import warnings_of
+
     return {
         "uid": series.uid,
         "number": series.number,
@@ -66,7 +68,7 @@ def _series_json(study: Study, series: Series) -> dict[str, object]:
         "description": series.description,
         "modality": series.modality,
         "b_values": [int(b) if b.is_integer() else b for b in series.b_values],
-        "warnings": _warnings(study, series),
+        "warnings": warnings_of(study, series),
         "files": len(series.files),
         "volumes": [_volume_json(study, stack) for stack in series.stacks],
         **({"suv": _suv_json(study, series)} if series.pet else {}),
@@ -106,13 +108,9 @@ def _roles(study: Study, series: Series) -> list[str]:
     return [role for stack in series.stacks if (role := study.role_of(stack.ref))]
 
 
-def _warnings(study: Study, series: Series) -> list[str]:
+def _study_lines(study: Study) -> Iterator[str]:
     from lesionlens.engine.imaging.roles.assignment import warnings_of
 
-    return list(warnings_of(study, series))
-
-
-def _study_lines(study: Study) -> Iterator[str]:
     facts = (study.patient.id, study.patient.name, study.date, study.description)
     yield " · ".join(dict.fromkeys(filter(None, facts))) or "Study"
     yield f"  --study {study.key}"
@@ -123,8 +121,7 @@ def _study_lines(study: Study) -> Iterator[str]:
         roles = ", ".join(_roles(study, series))
         size = f"{columns}×{rows}×{slices}"
         yield f"  {number:>5}  {series.modality:<3} {roles:<9} {size:<12} {series.description}"
-        details = _warnings(study, series)
-        details[:] = [f"Warning: {warning}" for warning in details]
+        details = [f"Warning: {warning}" for warning in warnings_of(study, series)]
         if len(series.stacks) > 1:
             volumes = (f"{stack.ref.number}: {stack.label}" for stack in series.stacks)
             details.insert(0, f"Volumes {'; '.join(volumes)}")

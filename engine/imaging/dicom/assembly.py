@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 from lesionlens.engine.doubts import Code, Doubt
@@ -35,27 +36,7 @@ def assemble(
     ]
     if len({stack.plane for stack in stacks}) > 1:
         stacks = [replace(stack, label=f"{stack.plane} {stack.label}".strip()) for stack in stacks]
-    warnings = _warnings(split, lost)
-    if disputed:
-        warnings.append(
-            Doubt(
-                Code.SUV,
-                f"Its files disagree on the {', '.join(disputed)}. The commonest value is used for "
-                "all, so an SUV may be wrong.",
-            )
-        )
-    if rejoined:
-        warnings.append(
-            Doubt(
-                Code.IRREGULAR_FILES,
-                "Each of its files has a series UID of its own, as some anonymisers leave them. "
-                "They were joined by their series number and description.",
-            )
-        )
-    if facts.lossy:
-        warnings.append(
-            Doubt(Code.PIXEL_VALUES, "It was compressed with loss, so its values are not exact.")
-        )
+    warnings = tuple(_warnings(facts, split, lost, disputed, rejoined=rejoined))
     series = Series(
         facts.uid,
         facts.number,
@@ -94,22 +75,12 @@ def _stack(
     b = part.b_value if shown == Content.DWI else None
     if shown == Content.DWI and b is None:
         b = None if several_b else b_in_description(facts.description)
-        notes.append(
-            Doubt(Code.B_VALUE, "The header gives no b-value.")
-            if b is None
-            else Doubt(
-                Code.B_VALUE,
-                f"The header gives no b-value: b{b:g} is a guess from the description.",
-            )
-        )
+        guess = "" if b is None else f": b{b:g} is a guess from the description"
+        notes.append(Doubt(Code.B_VALUE, f"The header gives no b-value{guess}."))
     if not first.orientation:
+        unplaced = "These pictures have no position: left and right are not known."
         sizes = "" if first.spacing_mm else " Sizes count pixels, not millimetres."
-        notes.append(
-            Doubt(
-                Code.GEOMETRY,
-                f"These pictures have no position: left and right are not known.{sizes}",
-            )
-        )
+        notes.append(Doubt(Code.GEOMETRY, unplaced + sizes))
     if first.frame.encoding.is_colour:
         notes.append(Doubt(Code.PIXEL_VALUES, "These colour pictures are shown in grey."))
     by_name = shown == Content.ADC and not content.map_name(first)
@@ -140,25 +111,37 @@ def _stack(
     )
 
 
-def _warnings(split: SeriesSplit, lost: int) -> list[Doubt]:
-    counted = (
+def _warnings(
+    facts: SeriesFacts, split: SeriesSplit, lost: int, disputed: list[str], *, rejoined: bool
+) -> Iterator[Doubt]:
+    for count, what in (
         (lost, "Files that could not be read, and are missing from it"),
         (len(split.duplicates), "Duplicate images, each used once"),
         (len(split.localizers), "Localizers or other stray images set aside"),
         (len(split.extras), "Second images of a position, set aside in favour of the first"),
-    )
-    warnings = [
-        Doubt(Code.IRREGULAR_FILES, f"{what}: {count}.") for count, what in counted if count
-    ]
+    ):
+        if count:
+            yield Doubt(Code.IRREGULAR_FILES, f"{what}: {count}.")
     if split.by_order_alone:
-        warnings.append(
-            Doubt(
-                Code.IRREGULAR_FILES,
-                "Some positions have fewer images than others, and the headers do not say which "
-                "volume lacks them. A slice may be shown in the wrong volume.",
-            )
+        yield Doubt(
+            Code.IRREGULAR_FILES,
+            "Some positions have fewer images than others, and the headers do not say which "
+            "volume lacks them. A slice may be shown in the wrong volume.",
         )
-    return warnings
+    if disputed:
+        yield Doubt(
+            Code.SUV,
+            f"Its files disagree on the {', '.join(disputed)}. The commonest value is used for "
+            "all, so an SUV may be wrong.",
+        )
+    if rejoined:
+        yield Doubt(
+            Code.IRREGULAR_FILES,
+            "Each of its files has a series UID of its own, as some anonymisers leave them. "
+            "They were joined by their series number and description.",
+        )
+    if facts.lossy:
+        yield Doubt(Code.PIXEL_VALUES, "It was compressed with loss, so its values are not exact.")
 
 
 def _set_aside(series: Series, split: SeriesSplit) -> list[Skipped]:

@@ -23,7 +23,6 @@ _GROUPS = (
 )  # fmt: skip
 _B_IN_SEQUENCE_NAME = re.compile(r"_b(\d+)(?![\d_])")  # *ep_b800t, but not the range *ep_b50_800
 _HIGHEST_REAL_B = 50_000
-_MOST_FRAMES = MAX_FILES
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,8 +53,8 @@ def frame_tags(file: DicomFile) -> list[Tags]:
     count = file.encoding.number_of_frames
     shared = _flattened(file.tags, file.tags.item("SharedFunctionalGroupsSequence"))
     groups = file.tags.items("PerFrameFunctionalGroupsSequence")
-    if count > _MOST_FRAMES:
-        raise UnusableFileError(f"It holds {count:,} frames; the limit is {_MOST_FRAMES:,}.")
+    if count > MAX_FILES:
+        raise UnusableFileError(f"It holds {count:,} frames; the limit is {MAX_FILES:,}.")
     if groups and len(groups) != count:
         raise UnusableFileError(f"It holds {count} frames but describes {len(groups)}.")
     return [_flattened(shared, group) for group in groups] or [shared] * count

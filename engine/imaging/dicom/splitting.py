@@ -127,15 +127,13 @@ def _placed(slices: list[Slice]) -> list[Slice]:
     """Pictures with no position are stacked in their order, one millimetre apart."""
     if slices[0].orientation:
         return slices
-    pictures = {
-        (piece.frame.image_uid or piece.frame.path, piece.frame.number): 0 for piece in slices
-    }
-    depth = {picture: float(n) for n, picture in enumerate(pictures)}
-    return [
-        replace(s, frame=s.frame._replace(position_mm=(0.0, 0.0, depth[picture])))
-        for s in slices
-        for picture in [(s.frame.image_uid or s.frame.path, s.frame.number)]
-    ]
+    depths_mm: dict[Hashable, float] = {}
+    placed = []
+    for piece in slices:
+        picture = piece.frame.image_uid or piece.frame.path, piece.frame.number
+        position_mm = 0.0, 0.0, depths_mm.setdefault(picture, float(len(depths_mm)))
+        placed.append(replace(piece, frame=piece.frame._replace(position_mm=position_mm)))
+    return placed
 
 
 def _by_depth(slices: list[Slice]) -> list[list[Slice]]:

@@ -2,6 +2,7 @@
 
 import gzip
 import importlib
+import math
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -61,13 +62,13 @@ def read_layout(path: Path) -> FileLayout:
     """From a file's header alone."""
     with _reading(path) as reader:
         header: Header = reader.read_header(path)
-        check_file_voxels(header.voxels, str(path))
-        reader.check_length(path)
+        check_file_voxels(math.prod(header.shape) * header.volumes, str(path))
+        if header.least_bytes and header.least_bytes > header.voxel_file.stat().st_size:
+            raise EOFError  # before any memory is taken
         grid = _squared(header, path)
-    notes = header.notes
-    if not header.is_placed:
-        guess = "The file does not say how it lies in the patient: left and right are a guess."
-        notes = (Doubt(Code.GEOMETRY, guess), *notes)
+    guess = "The file does not say how it lies in the patient: left and right are a guess."
+    remarks = ("" if header.is_placed else guess, header.remark)
+    notes = tuple(Doubt(Code.GEOMETRY, remark) for remark in remarks if remark)
     return FileLayout(grid, header.volumes, header.is_placed, notes, header.voxel_file)
 
 
@@ -89,11 +90,8 @@ def read_volume(path: Path, number: int | None = None) -> Volume:
     if not unknown:
         return Volume(values, grid)
     np.nan_to_num(values, copy=False, posinf=0, neginf=0)
-    return Volume(
-        values,
-        grid,
-        notes=(Doubt(Code.PIXEL_VALUES, f"{unknown:,} voxels hold no number and read 0."),),
-    )
+    note = Doubt(Code.PIXEL_VALUES, f"{unknown:,} voxels hold no number and read 0.")
+    return Volume(values, grid, notes=(note,))
 
 
 def write_volume(volume: Volume, path: Path) -> None:

@@ -1,6 +1,5 @@
 """What every format's header comes down to, and the reading of the voxels behind one."""
 
-import math
 from dataclasses import dataclass
 from io import BufferedIOBase
 from pathlib import Path
@@ -9,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lesionlens.engine.doubts import Doubt
 from lesionlens.engine.imaging.geometry import Floats, Index
 
 RAS_TO_LPS = np.array([-1.0, -1.0, 1.0])
@@ -26,13 +24,12 @@ class Header:
     steps_mm: Floats
     """(3, 3): the step in LPS to the next slice, row and column."""
     voxel_file: Path
-    is_placed: bool = True
+    least_bytes: float
+    """A shorter `voxel_file` cannot hold what the header declares."""
+    is_placed: bool
     """Whether the file says how it lies in the patient."""
-    notes: tuple[Doubt, ...] = ()
-
-    @property
-    def voxels(self) -> int:
-        return math.prod(self.shape) * self.volumes
+    remark: str = ""
+    """What else is doubtful about its geometry."""
 
 
 def spatial_shape(sizes: list[int]) -> Index:
@@ -41,10 +38,8 @@ def spatial_shape(sizes: list[int]) -> Index:
     return slices, rows, columns
 
 
-def require_room(path: Path, size_bytes: int, *, packed: bool) -> None:
-    """Raises `EOFError` for a file too short for what it declares, before any memory is taken."""
-    if size_bytes > path.stat().st_size * (_DEFLATES_BY if packed else 1):
-        raise EOFError
+def least_bytes(size_bytes: int, *, packed: bool) -> float:
+    return size_bytes / _DEFLATES_BY if packed else size_bytes
 
 
 def read_values(stream: BufferedIOBase, dtype: np.dtype[Any], count: int) -> NDArray[Any]:

@@ -12,12 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lesionlens.engine.imaging.files.header import (
-    Header,
-    read_values,
-    require_room,
-    spatial_shape,
-)
+from lesionlens.engine.imaging.files.header import Header, least_bytes, read_values, spatial_shape
 
 NAME = "MetaImage"
 DAMAGE = ()
@@ -82,13 +77,9 @@ def read_header(path: Path) -> Header:
         origin_mm,
         steps_mm[::-1],
         fields.voxel_file,
+        least_bytes(fields.start + fields.size_bytes, packed=fields.is_packed),
         is_placed=bool(directions or fields.numbers("Offset")),
     )
-
-
-def check_length(path: Path) -> None:
-    fields = _Fields(path)
-    require_room(fields.voxel_file, fields.start + fields.size_bytes, packed=fields.is_packed)
 
 
 def read_voxels(path: Path) -> NDArray[Any]:

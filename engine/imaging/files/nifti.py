@@ -13,12 +13,11 @@ from nibabel.spatialimages import HeaderDataError
 from nibabel.wrapstruct import WrapStructError
 from numpy.typing import NDArray
 
-from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.imaging.files.header import (
     RAS_TO_LPS,
     Header,
+    least_bytes,
     read_values,
-    require_room,
     spatial_shape,
 )
 from lesionlens.engine.imaging.geometry import Floats, Grid
@@ -37,24 +36,16 @@ def read_header(path: Path) -> Header:
     volumes = math.prod(sizes[3:]) * len(header.get_data_dtype().names or "-")
     is_placed = bool(header["sform_code"] or header["qform_code"])
     affine = _affine(header, "sform" if header["sform_code"] else "qform")
-    notes: tuple[Doubt, ...] = ()
+    remark = ""
     if apart_mm := _transforms_apart_mm(header):
-        notes = (
-            Doubt(
-                Code.GEOMETRY,
-                f"The file's two transforms place it up to {apart_mm:.0f} mm apart. The sform is "
-                "used; other programs may use the qform.",
-            ),
+        remark = (
+            f"The file's two transforms place it up to {apart_mm:.0f} mm apart. The sform is "
+            "used; other programs may use the qform."
         )
+    size_bytes = _offset(header) + math.prod(sizes) * header.get_data_dtype().itemsize
+    least = least_bytes(size_bytes, packed=_is_packed(path))
     shape, steps_mm = spatial_shape(sizes), affine[:3, 2::-1].T
-    return Header(shape, volumes, affine[:3, 3], steps_mm, path, is_placed, notes)
-
-
-def check_length(path: Path) -> None:
-    with _opened(path) as stream:
-        header = _parsed(stream)
-    size = math.prod(header.get_data_shape()) * header.get_data_dtype().itemsize
-    require_room(path, _offset(header) + size, packed=_is_packed(path))
+    return Header(shape, volumes, affine[:3, 3], steps_mm, path, least, is_placed, remark)
 
 
 def read_voxels(path: Path) -> NDArray[Any]:

@@ -8,8 +8,7 @@ import nrrd
 import numpy as np
 from numpy.typing import NDArray
 
-from lesionlens.engine.doubts import Code, Doubt
-from lesionlens.engine.imaging.files.header import Header, require_room, spatial_shape
+from lesionlens.engine.imaging.files.header import Header, least_bytes, spatial_shape
 from lesionlens.engine.imaging.geometry import Grid
 
 NAME = "NRRD"
@@ -40,28 +39,18 @@ def read_header(path: Path) -> Header:
     origin = fields.get("space origin", ())[:3]
     origin_mm[: len(origin)] = origin
     signs = _SIGNS.get(fields.get("space", "").lower().removesuffix("-time"))
-    notes: tuple[Doubt, ...] = ()
-    if not fields.keys() & {"space directions", "spacings"}:
-        notes = (
-            Doubt(
-                Code.GEOMETRY, "The file gives no voxel size: sizes count voxels, not millimetres."
-            ),
-        )
+    is_sized = bool(fields.keys() & {"space directions", "spacings"})
+    is_bounded = "data file" not in fields and fields["encoding"] in ("raw", "gzip", "gz")
     return Header(
         spatial_shape([sizes[axis] for axis in axes]),
         math.prod(size for axis, size in enumerate(sizes) if axis not in axes),
         origin_mm * (signs or 1),
         steps_mm[::-1] * (signs or 1),
         path.parent / fields.get("data file", path.name),
+        least_bytes(math.prod(sizes), packed=fields["encoding"] != "raw") if is_bounded else 0,
         signs is not None and "space directions" in fields,
-        notes,
+        "" if is_sized else "The file gives no voxel size: sizes count voxels, not millimetres.",
     )
-
-
-def check_length(path: Path) -> None:
-    fields = read_fields(path)
-    if "data file" not in fields and fields["encoding"] in ("raw", "gzip", "gz"):
-        require_room(path, math.prod(map(int, fields["sizes"])), packed=fields["encoding"] != "raw")
 
 
 def read_voxels(path: Path) -> NDArray[Any]:

@@ -107,12 +107,8 @@ def image_series(path: Path, *roles: str) -> Series:
     is_diffusion = roles[0] == Role.DWI and not is_channels
     b_values = _b_values(path, count) if is_diffusion else [None] * count
     if is_diffusion and count > 1 and b_values[0] is None:
-        notes += (
-            Doubt(
-                Code.B_VALUE,
-                "No .bval file gives its b-values, so the last volume is taken as the highest.",
-            ),
-        )
+        guess = "No .bval file gives its b-values, so the last volume is taken as the highest."
+        notes += (Doubt(Code.B_VALUE, guess),)
     frame = Frame(
         path, 0, layout.grid.origin_mm, stamp=stamp_of(path.stat()), image_uid=uid_from(sample)
     )

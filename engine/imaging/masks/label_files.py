@@ -20,12 +20,8 @@ def read_labels(path: Path, exam: Exam | None) -> list[Region]:
     notes = layout.notes
     if exam and not layout.is_placed and grid.origin_mm == (0, 0, 0):
         grid = _borrowed_grid(grid, exam, path)
-        notes = (
-            Doubt(
-                Code.MASK_FILE,
-                "The file has no position, and is laid voxel for voxel on the image of its size.",
-            ),
-        )
+        laid = "The file has no position, and is laid voxel for voxel on the image of its size."
+        notes = (Doubt(Code.MASK_FILE, laid),)
     names = _slicer_names(path)
     regions = []
     for layer, data in enumerate(layers):
@@ -65,11 +61,8 @@ def _numbered(
         labels[used] = renumbered[1:][numbers]
         return labels, [int(value) for value in kept[1:]], ()
     if values[-1] <= 1 + 1e-3:
-        return (
-            (data >= 0.5).view(np.uint8),
-            [1],
-            (Doubt(Code.MASK_FILE, "This is a fractional mask, cut at one half."),),
-        )
+        cut = Doubt(Code.MASK_FILE, "This is a fractional mask, cut at one half.")
+        return (data >= 0.5).view(np.uint8), [1], (cut,)
     raise InputError(
         f"{path} holds {len(values):,} different values, so it is an image and not a mask. A mask "
         f"has at most {MAX_REGIONS} whole-number labels, or fractions from 0 to 1."

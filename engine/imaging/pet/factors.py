@@ -8,11 +8,7 @@ from dataclasses import replace
 
 from lesionlens.engine.imaging.pet.body_size import MissingInputError, normaliser
 from lesionlens.engine.imaging.pet.header import EPOCH, PetHeader, SuvInputs, SuvKind
-from lesionlens.engine.imaging.pet.inputs import (
-    INPUT_NAMES,
-    uptake_problem,
-    uptake_time_s,
-)
+from lesionlens.engine.imaging.pet.inputs import INPUT_NAMES, uptake_problem, uptake_time_s
 from lesionlens.engine.imaging.pet.times import MOST_HALF_LIVES, mean_time_s
 from lesionlens.engine.imaging.study import Frame
 

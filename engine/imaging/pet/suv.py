@@ -69,21 +69,17 @@ def suv_of(series: Series, settings: SuvSettings, stack: Stack | None = None) ->
         notes.append(f"Edited: {', '.join(edited)}.")
     uptake_s = None if uptake_problem(header, inputs) else uptake_time_s(inputs)
     uptake_min = None if uptake_s is None else max(uptake_s, 0) / 60
+    unit, per_bw, problem = f"SUV{settings.kind[:3]}", 1.0, ""
     try:
         factors = body_weight_factors(header, frames, stated, inputs, notes, unsettled)
-        per_bw = 1.0
         if settings.kind != "bw":
             per_bw = normaliser(settings.kind, inputs) / normaliser("bw", inputs)
+        notes += _doubts(series, inputs)
     except MissingInputError as error:
-        unit = _UNIT_NAMES.get(header.units, header.units)
-        return Suv(
-            stated, inputs, unit, (1.0,) * len(frames), 1.0, str(error), (*notes,), uptake_min
-        )
-    notes += _doubts(series, inputs)
-    unit = f"SUV{settings.kind[:3]}"
-    return Suv(
-        stated, inputs, unit, tuple(f * per_bw for f in factors), per_bw, "", (*notes,), uptake_min
-    )
+        unit, problem = _UNIT_NAMES.get(header.units, header.units), str(error)
+        factors = [1.0] * len(frames)
+    scaled = tuple(factor * per_bw for factor in factors)
+    return Suv(stated, inputs, unit, scaled, per_bw, problem, tuple(notes), uptake_min)
 
 
 def settings_for(study: Study, series: Series) -> SuvSettings:

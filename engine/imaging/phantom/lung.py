@@ -6,6 +6,7 @@ import numpy as np
 from pydicom import Dataset
 
 from lesionlens.engine.imaging.geometry import Grid, as_point
+from lesionlens.engine.imaging.pet.nuclides import F18_S
 from lesionlens.engine.imaging.phantom.canvas import Canvas, PhantomLesion, blurred, centred_grid
 from lesionlens.engine.imaging.phantom.files import DATE, WEIGHT_KG, StudyFiles
 from lesionlens.engine.imaging.phantom.thorax import ThoraxPart, paint_thorax
@@ -14,7 +15,6 @@ DESCRIPTION = "Lung PET/CT phantom (generated, no patient)"
 
 _CENTRE_MM = (0.0, 0.0, 0.0)
 _DOSE_BQ = 300e6
-_HALF_LIFE_SECONDS = 6586.2
 _INJECTION_TIME = "100000"
 _UPTAKE_SECONDS = 3600
 _PET_SIGMA_MM = 2.8
@@ -104,7 +104,7 @@ def _write_pet(
         away_mm = np.linalg.norm(grid.to_patient(index) - lesion.centre_mm, axis=-1)
         share = 1 / (1 + np.exp(1.7 * (away_mm - 0.45 * lesion.diameter_mm) / _PET_SIGMA_MM))
         suv[box] += share / share.max() * (lesion_suv - suv[box])
-    bq_per_ml = _DOSE_BQ * 0.5 ** (_UPTAKE_SECONDS / _HALF_LIFE_SECONDS) / (WEIGHT_KG * 1000)
+    bq_per_ml = _DOSE_BQ * 0.5 ** (_UPTAKE_SECONDS / F18_S) / (WEIGHT_KG * 1000)
     slope = round(max(float(suv.max()), 1.0) * bq_per_ml / 32000, 6)
     tags = {
         "ImageType": ["ORIGINAL", "PRIMARY"],
@@ -135,6 +135,6 @@ def _tracer() -> Dataset:
     tracer.RadiopharmaceuticalStartTime = _INJECTION_TIME
     tracer.RadiopharmaceuticalStartDateTime = DATE + _INJECTION_TIME
     tracer.RadionuclideTotalDose = _DOSE_BQ
-    tracer.RadionuclideHalfLife = _HALF_LIFE_SECONDS
+    tracer.RadionuclideHalfLife = F18_S
     tracer.RadionuclideCodeSequence = []
     return tracer

@@ -5,9 +5,7 @@ from enum import IntEnum
 import numpy as np
 
 from lesionlens.engine.imaging.geometry import as_point
-from lesionlens.engine.imaging.phantom.canvas import (
-    Canvas,
-)
+from lesionlens.engine.imaging.phantom.canvas import Canvas
 
 
 class PelvisPart(IntEnum):
