@@ -10,7 +10,6 @@ from typing import Literal
 import matplotlib
 from fpdf import FPDF, FontFace
 from fpdf.fonts import TTFFont
-from fpdf.table import Table
 from matplotlib import font_manager
 from matplotlib.figure import Figure
 
@@ -88,7 +87,7 @@ class Pages(FPDF):
     ) -> None:
         self.set_x(self.l_margin + indent_mm)
         with self.use_font_face(style.replace(fill_color=shade or None)):
-            line_mm, padding_mm = _LINE_SPACING * self.font_size, (1.2, 3) if shade else 0
+            line_mm, padding_mm = _LINE_SPACING * self.font_size, (1, 3) if shade else 0
             text = self._legible(text)
             self.multi_cell(
                 0, line_mm, text, align="L", fill=bool(shade), padding=padding_mm, new_x="LMARGIN"
@@ -105,17 +104,15 @@ class Pages(FPDF):
         self, rows: Sequence[Sequence[str]], shares: Sequence[float], head: FontFace, align: str
     ) -> None:
         """A table of short texts in fine print. `align` has L or R for each column."""
-        cells = [[self._legible(cell) for cell in row] for row in rows]
         with self.use_font_face(FINE):
-            Table(
-                self,
-                cells,
-                col_widths=shares,
-                text_align=tuple(align),
-                headings_style=head,
-                borders_layout="NONE",
-                line_height=_LINE_SPACING * self.font_size,
-            ).render()
+            line_mm = _LINE_SPACING * self.font_size
+            with self.table(
+                col_widths=shares, headings_style=head, borders_layout="NONE", line_height=line_mm
+            ) as table:
+                for texts in rows:
+                    row = table.row()
+                    for text, side in zip(texts, align, strict=True):
+                        row.cell(self._legible(text), align=side)
 
     def figures(self, figures: Sequence[Figure], kind: Literal["png", "svg"] = "png") -> None:
         """Side by side, each at its own size. The text of an SVG can be selected."""

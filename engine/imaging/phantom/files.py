@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,7 +29,7 @@ class StudyFiles:
         self._folder = folder
         self._identity = identity
         self.study_uid = str(self._uid("study"))
-        self._common: dict[str, Any] = {
+        self._common: dict[str, object] = {
             "SpecificCharacterSet": "ISO_IR 192",
             "PatientName": "PHANTOM^",
             "PatientID": patient_id,
@@ -67,7 +67,7 @@ class StudyFiles:
         number: int,
         description: str,
         grid: Grid,
-        volumes: Sequence[tuple[NDArray[np.floating], Mapping[str, Any]]],
+        volumes: Sequence[tuple[NDArray[np.floating], Mapping[str, object]]],
     ) -> None:
         """One series: each volume is its stored values on `grid`, with its tags by keyword."""
         folder = self._folder / f"{number:02d}"
@@ -75,7 +75,7 @@ class StudyFiles:
         image = Dataset()
         image.file_meta = FileMetaDataset()
         image.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
-        image.update(self._common)
+        _set(image, self._common)
         image.Modality, image.SOPClassUID = modality, _SOP_CLASSES[modality]
         image.SeriesInstanceUID = self._uid(f"series {number}")
         image.SeriesNumber, image.SeriesDescription = number, description
@@ -83,7 +83,7 @@ class StudyFiles:
         image.SliceThickness, *image.PixelSpacing = (round(mm, 6) for mm in grid.spacing_mm)
         image.ImageOrientationPatient = [*grid.axes[2], *grid.axes[1]]
         for volume, (values, tags) in enumerate(volumes):
-            image.update(dict(tags))
+            _set(image, tags)
             stored = np.clip(np.rint(values), 0, 65535).astype("<u2")
             for index, pixels in enumerate(stored):
                 image.InstanceNumber = instance = volume * slices + index + 1
@@ -96,3 +96,8 @@ class StudyFiles:
 
     def _uid(self, what: str) -> uid.UID:
         return uid.generate_uid(entropy_srcs=[self._identity, what])
+
+
+def _set(image: Dataset, tags: Mapping[str, object]) -> None:
+    for keyword, value in tags.items():
+        setattr(image, keyword, value)
