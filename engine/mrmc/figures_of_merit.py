@@ -4,8 +4,6 @@ All six are one statistic: the weighted share of (positive, negative) pairs in w
 is rated higher, ties counting a half. They differ in what the positives and negatives are.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 

@@ -1,7 +1,5 @@
 """`lesionlens convert`: one volume of a study as NIfTI or NRRD, in real units."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
 

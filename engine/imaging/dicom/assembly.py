@@ -1,7 +1,5 @@
 """From the slices of one series to its labelled volumes, with a word on all that was irregular."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import replace

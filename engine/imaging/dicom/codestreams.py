@@ -4,8 +4,6 @@ The decoders are C libraries. A damaged frame header makes them crash or loop, w
 the whole program and not one file, so its markers are checked here first.
 """
 
-from __future__ import annotations
-
 import re
 import struct
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """What a volume shows. The image type and the timing count for more than the description."""
 
-from __future__ import annotations
-
 import re
 
 from lesionlens.engine.imaging.dicom.facts import SeriesFacts

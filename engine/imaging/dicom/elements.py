@@ -5,8 +5,6 @@ element and of every item in a sequence, which takes five times as long as this 
 gives the dictionary, the character sets and the pixel decoders, and the tests compare the two.
 """
 
-from __future__ import annotations
-
 from struct import Struct
 from typing import TypeAlias
 

@@ -1,7 +1,5 @@
 """What a file says about its patient and its series."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass

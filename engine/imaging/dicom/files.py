@@ -1,7 +1,5 @@
 """Opening one DICOM file as far as its pixels, and telling whether those are all there."""
 
-from __future__ import annotations
-
 import io
 import os
 import struct

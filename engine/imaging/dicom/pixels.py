@@ -1,7 +1,5 @@
 """Decoding one frame, straight from where the scan found its pixels."""
 
-from __future__ import annotations
-
 import os
 from typing import Any, BinaryIO
 

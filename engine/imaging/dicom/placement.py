@@ -1,7 +1,5 @@
 """A regular grid for slices as they were acquired: from their positions, and nothing else."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What each frame of a classic or enhanced image says about itself."""
 
-from __future__ import annotations
-
 import math
 import re
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Telling apart the volumes whose slices share one series."""
 
-from __future__ import annotations
-
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator

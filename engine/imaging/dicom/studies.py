@@ -1,7 +1,5 @@
 """Sorting DICOM files into studies and series."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager

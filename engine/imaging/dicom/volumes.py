@@ -1,7 +1,5 @@
 """Laying decoded frames onto their grid, in real values."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Studies made of NIfTI, NRRD and MetaImage files, sorted by what their names say."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections import Counter, defaultdict

@@ -1,7 +1,5 @@
 """What turns each frame's values into SUV by body weight, for every kind of PET header."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """The weight, dose and times that a PET header states, and whether they can be true."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta

@@ -1,7 +1,5 @@
 """Standardised uptake values: for every kind of header a factor, or the reason for none."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """When the tracer was injected and when the scan began. A header says each in several ways."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
