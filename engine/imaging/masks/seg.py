@@ -167,6 +167,6 @@ def _colour(segment: Dataset) -> str | None:
     lab = segment.get("RecommendedDisplayCIELabValue")
     if not lab:
         return None
-    from highdicom.color import CIELabColor  # it takes a second to import
+    from highdicom.color import CIELabColor  # only a coloured segment is worth its import
 
     return hex_colour(*CIELabColor.from_dicom_value(lab).to_rgb(clip=True))
