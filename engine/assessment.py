@@ -13,10 +13,7 @@ from scipy import ndimage
 
 from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.errors import ModelError
-from lesionlens.engine.imaging.exam import Exam
-from lesionlens.engine.imaging.geometry import Floats, as_point
-from lesionlens.engine.imaging.roles import Role
-from lesionlens.engine.imaging.volume import Volume
+from lesionlens.engine.imaging import Exam, Floats, Role, Volume, as_point
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.outline import outline
 from lesionlens.engine.models import catalog

@@ -4,15 +4,12 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, fields
 from pathlib import Path
 
-from lesionlens.engine.imaging.exam import Exam
+from lesionlens.engine.imaging import Exam, Role, Study, Volume
 from lesionlens.engine.imaging.loading import load_exam
 from lesionlens.engine.imaging.registration import align
-from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.scanning import scan
 from lesionlens.engine.imaging.selection import pick_study
 from lesionlens.engine.imaging.sources import StudySource
-from lesionlens.engine.imaging.study import Study
-from lesionlens.engine.imaging.volume import Volume
 from lesionlens.engine.progress import Progress, silent
 
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from lesionlens.engine.imaging import Study
 from lesionlens.engine.imaging.identity import id_key
-from lesionlens.engine.imaging.study import Study
 
 HIDDEN = "[hidden]"
 _MONTH = (

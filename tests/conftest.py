@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,6 +47,16 @@ def home(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("LESIONLENS_HOME", str(folder))
     return folder
+
+
+@pytest.fixture(autouse=True)
+def _no_leaked_thread():
+    before = set(threading.enumerate())
+    yield
+    started = [each for each in threading.enumerate() if each not in before and not each.daemon]
+    for thread in started:
+        thread.join(5)
+    assert not [each.name for each in started if each.is_alive()], "threads were left running"
 
 
 @dataclass(frozen=True)

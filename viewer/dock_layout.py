@@ -1,7 +1,9 @@
 """Which docks there are and where they start. Each is built when it is first shown."""
 
 import importlib
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QStackedWidget, QTabWidget, QWidget
@@ -50,10 +52,12 @@ _IN_SITTINGS = ("Studies", "Lesions", "PET", "Prediction", "Explanation", "Reade
 
 
 class Dock(QDockWidget):
-    def __init__(self, title: str, widget_path: str, state: State, jobs: Jobs) -> None:
+    def __init__(
+        self, title: str, make: Callable[[State, Jobs], QWidget], state: State, jobs: Jobs
+    ) -> None:
         super().__init__(title)
         self.setObjectName(title)
-        self._widget_path, self._state, self._jobs = widget_path, state, jobs
+        self._make, self._state, self._jobs = make, state, jobs
         self.built: QWidget | None = None
         self._pages = QStackedWidget()
         self._cover = plain_label("Hidden in a reader study.", tone="muted")
@@ -67,12 +71,8 @@ class Dock(QDockWidget):
     @property
     def content(self) -> QWidget:
         if self.built is None:
-            module, _, name = f"lesionlens.viewer.docks.{self._widget_path}".rpartition(".")
-            widget: QWidget = getattr(importlib.import_module(module), name)(
-                self._state, self._jobs
-            )
-            self.built = widget
-            self._pages.addWidget(widget)
+            self.built = self._make(self._state, self._jobs)
+            self._pages.addWidget(self.built)
             self._show_page()
         return self.built
 
@@ -92,11 +92,17 @@ class Dock(QDockWidget):
             _ = self.content
 
 
+def _imported(path: str, state: State, jobs: Jobs) -> QWidget:
+    module, _, name = f"lesionlens.viewer.docks.{path}".rpartition(".")
+    widget: QWidget = getattr(importlib.import_module(module), name)(state, jobs)
+    return widget
+
+
 def make_docks(window: QMainWindow, state: State, jobs: Jobs) -> dict[str, Dock]:
     window.setDockNestingEnabled(True)
     window.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.South)
     docks = {
-        title: Dock(title, path, state, jobs)
+        title: Dock(title, partial(_imported, path), state, jobs)
         for group in _GROUPS
         for title, path in group.widgets.items()
     }

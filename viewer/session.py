@@ -4,11 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from types import EllipsisType
 
-from lesionlens.engine.imaging.exam import Exam
-from lesionlens.engine.imaging.geometry import Point
-from lesionlens.engine.imaging.roles import Role
-from lesionlens.engine.imaging.study import Choices, Scan, Study, VolumeRef
-from lesionlens.engine.imaging.volume import Mask, Volume
+from lesionlens.engine.imaging import (
+    Choices,
+    Exam,
+    Mask,
+    Point,
+    Role,
+    Scan,
+    Study,
+    Volume,
+    VolumeRef,
+)
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.measurements import Measurements, Summary

@@ -1,7 +1,5 @@
 """What a window publishes of its session. Panes, docks and controllers meet only here."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum
@@ -10,12 +8,9 @@ from typing import Any, Literal, TypeVar
 
 from PySide6.QtCore import QObject, Signal, SignalInstance
 
-from lesionlens.engine.imaging.exam import Alignment, Exam
-from lesionlens.engine.imaging.geometry import Point
-from lesionlens.engine.imaging.roles import Role
+from lesionlens.engine.imaging import Choices, Exam, Point, Role, Scan, Study, Volume, VolumeRef
+from lesionlens.engine.imaging.exam import Alignment
 from lesionlens.engine.imaging.roles.assignment import choose
-from lesionlens.engine.imaging.study import Choices, Scan, Study, VolumeRef
-from lesionlens.engine.imaging.volume import Volume
 from lesionlens.engine.lesions.findings import Findings, Ruler
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.measurements import Measurements, Summary

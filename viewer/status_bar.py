@@ -3,10 +3,7 @@
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QSizePolicy, QStatusBar, QToolButton
 
-from lesionlens.engine.imaging.exam import Exam
-from lesionlens.engine.imaging.geometry import Point, format_point
-from lesionlens.engine.imaging.roles import Role
-from lesionlens.engine.imaging.volume import Volume
+from lesionlens.engine.imaging import Exam, Point, Role, Volume, format_point
 from lesionlens.engine.imaging.windowing import format_unit, format_value
 from lesionlens.viewer.jobs import Jobs
 from lesionlens.viewer.state import State

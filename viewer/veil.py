@@ -6,11 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from lesionlens.engine.doubts import Doubt
-from lesionlens.engine.imaging.exam import Exam
+from lesionlens.engine.imaging import Exam, Role, Scan, Series, Study, Volume
 from lesionlens.engine.imaging.identity import Identity, Patient
-from lesionlens.engine.imaging.roles import Role
-from lesionlens.engine.imaging.study import Scan, Series, Skipped, Study
-from lesionlens.engine.imaging.volume import Volume
+from lesionlens.engine.imaging.study import Skipped
 from lesionlens.engine.redaction import HIDDEN, redacted
 from lesionlens.viewer.session import Prior, Session
 
@@ -65,7 +63,7 @@ class Veil:
         masks = () if self._in_sitting else study.masks
         return replace(
             study,
-            patient=patient if study.phantom else _StandIn(name=name, real_digest=patient.digest),
+            patient=_StandIn(name="Phantom" if study.phantom else name, real_digest=patient.digest),
             date="",
             description=redacted(study.description, study) * (is_dicom and not self._in_sitting),
             series=tuple(_series(each, n, study) for n, each in enumerate(study.series, 1)),

@@ -4,9 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lesionlens.engine.imaging.geometry import Point
-from lesionlens.engine.imaging.roles import Role
-from lesionlens.engine.imaging.study import Choices
+from lesionlens.engine.imaging import Choices, Point, Role
 from lesionlens.engine.lesions.lesion import Lesion
 
 

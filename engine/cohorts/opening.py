@@ -8,14 +8,12 @@ from typing import TypeAlias
 
 from lesionlens.engine.cohorts.cohort import Images, Row
 from lesionlens.engine.errors import AmbiguousError, InputError, LesionLensError
-from lesionlens.engine.imaging.exam import Exam
+from lesionlens.engine.imaging import MAIN_ROLES, PET_ROLES, Exam, Role, Study
 from lesionlens.engine.imaging.loading import load_exam
 from lesionlens.engine.imaging.registration import align, register
-from lesionlens.engine.imaging.roles import MAIN_ROLES, PET_ROLES, Role
 from lesionlens.engine.imaging.roles.assignment import choose
 from lesionlens.engine.imaging.scanning import scan, scan_files
 from lesionlens.engine.imaging.selection import pick_study
-from lesionlens.engine.imaging.study import Study
 from lesionlens.engine.lesions.from_masks import read_lesions
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.outline import outline

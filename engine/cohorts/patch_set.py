@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from lesionlens.engine.cohorts.about import About
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.imaging.geometry import Floats
+from lesionlens.engine.imaging import Floats
 from lesionlens.engine.models.classifier.recipe import PatchRecipe
 from lesionlens.engine.models.classifier.trained_on import TrainedOn
 

@@ -8,8 +8,7 @@ from lesionlens.engine.cohorts.patch_cache import Cut
 from lesionlens.engine.cohorts.patch_set import INTENSITIES, centre_intensities
 from lesionlens.engine.cohorts.plan import CohortOptions
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.imaging.geometry import Floats
-from lesionlens.engine.imaging.roles import Role
+from lesionlens.engine.imaging import Floats, Role
 from lesionlens.engine.models.classifier.recipe import PatchRecipe
 from lesionlens.engine.tables import as_numbers, find_header
 

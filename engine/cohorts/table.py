@@ -8,9 +8,8 @@ from pathlib import Path
 from lesionlens.engine.cohorts.cohort import Images, Row
 from lesionlens.engine.cohorts.labels import with_scale
 from lesionlens.engine.errors import InputError, LimitError
-from lesionlens.engine.imaging.geometry import Point, as_point
+from lesionlens.engine.imaging import MAIN_ROLES, Point, Role, as_point
 from lesionlens.engine.imaging.identity import id_key
-from lesionlens.engine.imaging.roles import MAIN_ROLES, Role
 from lesionlens.engine.tables import Table, as_path, find_header, read_table
 
 MAX_ROWS = 100_000

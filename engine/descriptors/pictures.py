@@ -7,9 +7,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from lesionlens.engine.errors import InputError, LimitError
-from lesionlens.engine.imaging.exam import Exam
-from lesionlens.engine.imaging.geometry import Grid, Point, as_point, format_point
-from lesionlens.engine.imaging.roles import ROLE_NAMES, Role
+from lesionlens.engine.imaging import ROLE_NAMES, Exam, Grid, Point, Role, as_point, format_point
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
 _SIZE_PX = 224

@@ -9,11 +9,7 @@ import numpy as np
 
 from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.exports.place import outlined_on, place_of
-from lesionlens.engine.imaging.exam import Exam
-from lesionlens.engine.imaging.geometry import as_point
-from lesionlens.engine.imaging.roles import PET_ROLES
-from lesionlens.engine.imaging.study import Study
-from lesionlens.engine.imaging.volume import Mask
+from lesionlens.engine.imaging import PET_ROLES, Exam, Mask, Study, as_point
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.measurements import Measurements, Summary, measure_findings

@@ -8,10 +8,9 @@ from pydicom import Dataset, dcmread, uid
 
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.exports.case import Entry, ExportedCase
+from lesionlens.engine.imaging import Role, Study, VolumeRef
 from lesionlens.engine.imaging.dicom.facts import patient_of
 from lesionlens.engine.imaging.dicom.files import UnusableFileError, read_file
-from lesionlens.engine.imaging.roles import Role
-from lesionlens.engine.imaging.study import Study, VolumeRef
 
 MAKER = "LesionLens"
 VERSION = version("lesionlens")

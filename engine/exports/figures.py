@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from lesionlens.engine.exports.case import Entry
 from lesionlens.engine.exports.pages import GREY, INK, MM_PER_INCH
 from lesionlens.engine.exports.text import image_name
-from lesionlens.engine.imaging.exam import Exam
-from lesionlens.engine.imaging.geometry import Grid, as_point
-from lesionlens.engine.imaging.roles import MRI_ROLES, PET_ROLES, Role
+from lesionlens.engine.imaging import PET_ROLES, Exam, Grid, Role, as_point
+from lesionlens.engine.imaging.roles import MRI_ROLES
 from lesionlens.engine.imaging.windowing import Windowing, format_unit, format_value, presets_for
 from lesionlens.engine.models.classifier.prediction import Prediction
 

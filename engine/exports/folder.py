@@ -17,8 +17,7 @@ from lesionlens.engine.exports.segmentation import make_segmentation
 from lesionlens.engine.exports.structured_report import make_report
 from lesionlens.engine.exports.table import write_csv
 from lesionlens.engine.exports.text import report_text
-from lesionlens.engine.imaging.roles import Role
-from lesionlens.engine.imaging.study import Series
+from lesionlens.engine.imaging import Role, Series
 from lesionlens.engine.lesions.shapes import same_voxels
 from lesionlens.engine.progress import Progress, silent
 from lesionlens.engine.writing import replacing

@@ -7,11 +7,8 @@ import numpy as np
 
 from lesionlens.engine.exports.case import Entry, ExportedCase
 from lesionlens.engine.exports.place import reference_role
-from lesionlens.engine.imaging.exam import Exam
-from lesionlens.engine.imaging.geometry import Grid
+from lesionlens.engine.imaging import Exam, Grid, Mask, Role
 from lesionlens.engine.imaging.masks.writing import write_mask
-from lesionlens.engine.imaging.roles import Role
-from lesionlens.engine.imaging.volume import Mask
 from lesionlens.engine.lesions.shapes import same_voxels
 
 

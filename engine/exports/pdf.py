@@ -15,8 +15,7 @@ from lesionlens.engine.exports.pages import (
     TITLE,
     Pages,
 )
-from lesionlens.engine.imaging.geometry import format_point
-from lesionlens.engine.imaging.roles import ROLE_NAMES
+from lesionlens.engine.imaging import ROLE_NAMES, format_point
 from lesionlens.engine.lesions.wording import format_value
 from lesionlens.engine.models.classifier.prediction import Prediction
 from lesionlens.engine.models.classifier.wording import describe_card

@@ -1,9 +1,6 @@
 """Where a lesion is, in the terms by which another reader finds it in their own viewer."""
 
-from lesionlens.engine.imaging.exam import Exam
-from lesionlens.engine.imaging.geometry import Point, format_point
-from lesionlens.engine.imaging.roles import PET_ROLES, Role
-from lesionlens.engine.imaging.study import Study
+from lesionlens.engine.imaging import PET_ROLES, Exam, Point, Role, Study, format_point
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.shapes import same_voxels
 

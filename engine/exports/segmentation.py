@@ -8,7 +8,7 @@ from pydicom.sr.codedict import codes
 from lesionlens.engine.exports import dicom
 from lesionlens.engine.exports.case import Entry, ExportedCase
 from lesionlens.engine.exports.masks import home_of
-from lesionlens.engine.imaging.geometry import Grid
+from lesionlens.engine.imaging import Grid
 from lesionlens.engine.models.card import RESEARCH_ONLY
 
 _SERIES_NUMBER = 9001

@@ -5,11 +5,9 @@ from datetime import date
 from importlib.metadata import version
 
 from lesionlens.engine.exports.case import Entry, ExportedCase
-from lesionlens.engine.imaging.exam import Exam
-from lesionlens.engine.imaging.geometry import format_point
+from lesionlens.engine.imaging import ROLE_NAMES, Exam, Role, format_point
 from lesionlens.engine.imaging.pet.header import SUV_KINDS
 from lesionlens.engine.imaging.pet.suv import suv_of_study
-from lesionlens.engine.imaging.roles import ROLE_NAMES, Role
 from lesionlens.engine.imaging.windowing import format_unit
 from lesionlens.engine.lesions.pirads import is_in_centimetres
 from lesionlens.engine.lesions.wording import format_value, format_volume

@@ -1,7 +1,5 @@
 """The time points of a contrast study, which lie in one series or in one series each."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 

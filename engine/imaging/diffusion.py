@@ -1,7 +1,5 @@
 """The arithmetic of diffusion: ADC's unit, its fit, and images at other b-values."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Sequence

@@ -4,8 +4,6 @@ An entry holds geometry, UIDs, dates and descriptions. It holds no path, and not
 (name, id, birth date, sex, weight, height, dose): those are read again from one file each.
 """
 
-from __future__ import annotations
-
 import hashlib
 import io
 import os

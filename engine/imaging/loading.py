@@ -1,7 +1,5 @@
 """Reading a study's pixels: volumes in real units, alone or as an exam."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Callable, Collection

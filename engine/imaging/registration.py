@@ -1,7 +1,5 @@
 """Rigid registration by mutual information. The same images always give the same result."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from typing import Any

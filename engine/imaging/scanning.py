@@ -1,7 +1,5 @@
 """Finding the studies in a folder, a DICOMDIR, a zip or a single file."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections import Counter

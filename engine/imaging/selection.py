@@ -1,7 +1,5 @@
 """Choosing one study, series or volume, or listing the candidates where that is ambiguous."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
 from lesionlens.engine.errors import AmbiguousError, InputError

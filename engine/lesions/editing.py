@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from lesionlens.engine.imaging.geometry import Floats, Grid, Point, as_index
-from lesionlens.engine.imaging.volume import Mask
+from lesionlens.engine.imaging import Floats, Grid, Mask, Point
+from lesionlens.engine.imaging.geometry import as_index
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.shapes import deepest_point_mm
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
-from lesionlens.engine.imaging.geometry import Point
+from lesionlens.engine.imaging import Point
 from lesionlens.engine.lesions.lesion import LESION_COLOURS, Lesion
 
 Organ: TypeAlias = Literal["liver", "blood pool"]

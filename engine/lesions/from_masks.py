@@ -4,13 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from lesionlens.engine.errors import InputError, LimitError
-from lesionlens.engine.imaging.exam import Exam
-from lesionlens.engine.imaging.geometry import format_point
+from lesionlens.engine.imaging import Exam, Mask, Role, Study, format_point
 from lesionlens.engine.imaging.masks.formats import read_masks
 from lesionlens.engine.imaging.masks.region import MAX_REGIONS, Region
-from lesionlens.engine.imaging.roles import Role
-from lesionlens.engine.imaging.study import Study
-from lesionlens.engine.imaging.volume import Mask
 from lesionlens.engine.lesions.lesion import LESION_COLOURS, ORGAN_ML, Lesion
 from lesionlens.engine.lesions.shapes import deepest_point_mm, same_voxels, separate_parts
 from lesionlens.engine.progress import Progress, silent

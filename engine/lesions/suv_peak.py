@@ -5,8 +5,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from lesionlens.engine.imaging.geometry import Floats, Point
-from lesionlens.engine.imaging.volume import Volume
+from lesionlens.engine.imaging import Floats, Point, Volume
 
 _RADIUS_MM = (3 * 1000 / (4 * np.pi)) ** (1 / 3)
 _SAMPLES_ACROSS = 400

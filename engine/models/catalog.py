@@ -12,8 +12,7 @@ from pydantic import ValidationError
 from lesionlens import resources
 from lesionlens.engine.errors import ModelError
 from lesionlens.engine.folders import data_folder
-from lesionlens.engine.imaging.exam import Exam
-from lesionlens.engine.imaging.roles import PET_ROLES, Role
+from lesionlens.engine.imaging import PET_ROLES, Exam, Role
 from lesionlens.engine.models.card import FORMAT_VERSION
 from lesionlens.engine.models.classifier.card import ClassifierCard
 from lesionlens.engine.writing import replacing

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lesionlens.engine.errors import ModelError
-from lesionlens.engine.imaging.geometry import Floats
+from lesionlens.engine.imaging import Floats
 from lesionlens.engine.models.catalog import Model
 from lesionlens.engine.models.classifier.views import Patches, make_views
 from lesionlens.engine.models.graph import cpu_runtime

@@ -11,7 +11,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from lesionlens.engine.errors import ModelError
-from lesionlens.engine.imaging.geometry import Floats
+from lesionlens.engine.imaging import Floats
 from lesionlens.engine.models.catalog import RESTORE_ADVICE, Model
 from lesionlens.engine.models.classifier.novelty import Cloud, Novelty, RingMeans
 from lesionlens.engine.writing import replacing

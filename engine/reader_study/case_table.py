@@ -6,13 +6,11 @@ from pathlib import Path
 
 from lesionlens.engine.cohorts.table import PATIENT_HEADERS, PLACE_ALIASES
 from lesionlens.engine.errors import InputError, LimitError
-from lesionlens.engine.imaging.exam import Exam
-from lesionlens.engine.imaging.geometry import as_point
+from lesionlens.engine.imaging import Exam, Study, as_point
 from lesionlens.engine.imaging.loading import load_exam
 from lesionlens.engine.imaging.registration import align
 from lesionlens.engine.imaging.scanning import scan
 from lesionlens.engine.imaging.selection import pick_study
-from lesionlens.engine.imaging.study import Study
 from lesionlens.engine.lesions.from_masks import read_lesions
 from lesionlens.engine.progress import Progress, silent
 from lesionlens.engine.reader_study.setup import MAX_CASES, new_case

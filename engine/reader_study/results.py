@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.imaging.geometry import Point
+from lesionlens.engine.imaging import Point
 from lesionlens.engine.mrmc.ratings import UNMARKED, FalseMarks, Ratings, Truth
 from lesionlens.engine.reader_study.accounting import Accounting, account
 from lesionlens.engine.reader_study.copies import gather

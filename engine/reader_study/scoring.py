@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from lesionlens.engine.imaging.geometry import Point
+from lesionlens.engine.imaging import Point
 from lesionlens.engine.reader_study.plan import HitRule
 from lesionlens.engine.reader_study.study import Mark
 from lesionlens.engine.reader_study.truth import TrueLesion

@@ -7,9 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from lesionlens.engine.errors import InputError, LimitError
-from lesionlens.engine.imaging.exam import Exam
-from lesionlens.engine.imaging.roles import ROLE_NAMES
-from lesionlens.engine.imaging.study import Study
+from lesionlens.engine.imaging import ROLE_NAMES, Exam, Study
 from lesionlens.engine.models.catalog import Model
 from lesionlens.engine.reader_study.plan import LockedModel, StudyPlan
 from lesionlens.engine.reader_study.study import Case, Deviation, Lock, ReaderStudy, now

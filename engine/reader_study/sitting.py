@@ -5,10 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from lesionlens.engine.errors import InputError, ModelError
+from lesionlens.engine.imaging import Series, Study
 from lesionlens.engine.imaging.identity import Patient
 from lesionlens.engine.imaging.scanning import scan
 from lesionlens.engine.imaging.selection import pick_study
-from lesionlens.engine.imaging.study import Content, Series, Study
+from lesionlens.engine.imaging.study import Content
 from lesionlens.engine.models.catalog import Model, find_model
 from lesionlens.engine.progress import Progress, silent
 from lesionlens.engine.reader_study.schedule import Step, washout_ends

@@ -7,8 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, Field
 
-from lesionlens.engine.imaging.geometry import Point
-from lesionlens.engine.imaging.roles import Role
+from lesionlens.engine.imaging import Point, Role
 from lesionlens.engine.models.record import Record
 from lesionlens.engine.reader_study.plan import Arm, StudyPlan
 from lesionlens.engine.reader_study.truth import TrueLesion

@@ -9,9 +9,8 @@ import numpy as np
 from pydantic import Field
 
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.imaging.geometry import Grid, Point
+from lesionlens.engine.imaging import Grid, Mask, Point
 from lesionlens.engine.imaging.limits import check_voxels
-from lesionlens.engine.imaging.volume import Mask
 from lesionlens.engine.models.record import Record
 
 

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from lesionlens.engine.imaging.study import Choices
+from lesionlens.engine.imaging import Choices
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.store.database import database_path, transaction
 from lesionlens.engine.store.rows import read_work

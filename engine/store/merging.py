@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from lesionlens.engine.imaging.study import Choices
+from lesionlens.engine.imaging import Choices
 from lesionlens.engine.lesions.findings import Findings, Ruler, Sphere
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.store.work import Work

@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 
 from pydantic import BaseModel
 
+from lesionlens.engine.imaging import Study
 from lesionlens.engine.imaging.identity import Patient
-from lesionlens.engine.imaging.study import Study
 
 
 class Owner(BaseModel, frozen=True, defer_build=True):

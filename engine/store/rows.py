@@ -7,9 +7,7 @@ from dataclasses import replace
 from pydantic import BaseModel, ConfigDict
 
 from lesionlens.engine.errors import SaveError
-from lesionlens.engine.imaging.geometry import Grid
-from lesionlens.engine.imaging.study import Choices
-from lesionlens.engine.imaging.volume import Mask
+from lesionlens.engine.imaging import Choices, Grid, Mask
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.models.classifier.prediction import Prediction

@@ -6,7 +6,7 @@ import sqlite3
 import uuid
 from dataclasses import replace
 
-from lesionlens.engine.imaging.study import Study
+from lesionlens.engine.imaging import Study
 from lesionlens.engine.store.database import database_path, transaction
 from lesionlens.engine.store.merging import merge
 from lesionlens.engine.store.owner import Owner, StoredStudy, find_record

@@ -4,11 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from lesionlens.engine.imaging import Floats, Mask, Point, Role, Study, as_point
 from lesionlens.engine.imaging.files.formats import image_suffix
-from lesionlens.engine.imaging.geometry import Floats, Point, as_point
-from lesionlens.engine.imaging.roles import Role
-from lesionlens.engine.imaging.study import Study
-from lesionlens.engine.imaging.volume import Mask
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.store.work import Work

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from lesionlens.engine.imaging.study import Choices
+from lesionlens.engine.imaging import Choices
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.models.classifier.prediction import Prediction
 

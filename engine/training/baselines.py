@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from lesionlens.engine.imaging.geometry import Floats
+from lesionlens.engine.imaging import Floats
 
 
 def logistic(training: Floats, labels: ArrayLike, tested: Floats) -> Floats:

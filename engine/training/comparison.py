@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from lesionlens.engine.imaging.geometry import Floats
+from lesionlens.engine.imaging import Floats
 from lesionlens.engine.models.classifier.aggregation import METHOD_NAMES, Method
 from lesionlens.engine.statistics import metrics
 from lesionlens.engine.training.results import OutOfFold

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from lesionlens.engine.cohorts.patch_set import PatchSet
 from lesionlens.engine.errors import ModelError
-from lesionlens.engine.imaging.roles import Role
+from lesionlens.engine.imaging import Role
 from lesionlens.engine.models.classifier.card import Architecture
 from lesionlens.engine.models.classifier.trained_on import TrainedOn
 from lesionlens.engine.models.record import Record

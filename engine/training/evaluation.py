@@ -11,7 +11,7 @@ from lesionlens.engine.cohorts.plan import Check, CohortOptions, Prepared
 from lesionlens.engine.cohorts.preparing import prepare
 from lesionlens.engine.cohorts.presets import PRESETS, Preset
 from lesionlens.engine.errors import InputError, ModelError
-from lesionlens.engine.imaging.geometry import Floats
+from lesionlens.engine.imaging import Floats
 from lesionlens.engine.models.catalog import Model
 from lesionlens.engine.models.classifier.novelty import past_limits
 from lesionlens.engine.models.predictor import Predictor

@@ -7,7 +7,7 @@ from typing import get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from lesionlens.engine.imaging.geometry import Floats
+from lesionlens.engine.imaging import Floats
 from lesionlens.engine.models.classifier.aggregation import Aggregation, Space, fit_aggregation
 from lesionlens.engine.models.classifier.views import MILD_VIEWS
 from lesionlens.engine.statistics.metrics import brier

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from lesionlens.engine.errors import ModelError
-from lesionlens.engine.imaging.geometry import Floats
+from lesionlens.engine.imaging import Floats
 from lesionlens.engine.models.classifier.views import IDENTITY, VIEWS, View, make_views
 from lesionlens.engine.training.checkpoints import fingerprint
 from lesionlens.engine.training.hardware import explaining_memory, mixed_precision

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lesionlens.engine.cohorts.patch_set import INTENSITIES, PatchSet, centre_intensities
-from lesionlens.engine.imaging.geometry import Floats
+from lesionlens.engine.imaging import Floats
 from lesionlens.engine.models.classifier.aggregation import log_odds_of
 from lesionlens.engine.models.classifier.card import Reliability
 from lesionlens.engine.models.classifier.novelty import Novelty, fit_reliability, past_limits

@@ -1,4 +1,7 @@
+import gc
+
 import pytest
+from PySide6.QtCore import QEvent
 
 from lesionlens.viewer.jobs import Jobs
 from lesionlens.viewer.state import State
@@ -30,3 +33,14 @@ def settle(window):
 @pytest.fixture
 def open_study(window):
     return lambda path: open_in(window, path)
+
+
+@pytest.fixture(autouse=True)
+def _no_leaked_widget(qapp):
+    before = set(qapp.topLevelWidgets())
+    yield
+    qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    if set(qapp.topLevelWidgets()) - before:
+        gc.collect()
+    left = [each for each in qapp.topLevelWidgets() if each not in before and not each.parent()]
+    assert not left, f"widgets were left behind: {left}"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from lesionlens.engine.imaging.geometry import Point
+from lesionlens.engine.imaging import Point
 from lesionlens.engine.progress import Progress
 
 

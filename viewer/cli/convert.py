@@ -7,12 +7,10 @@ import click
 
 from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.imaging.exam import Exam
+from lesionlens.engine.imaging import ROLE_NAMES, Exam, Role, Scan, Study, Volume, VolumeRef
 from lesionlens.engine.imaging.files.formats import suffix_to_write, write_volume
-from lesionlens.engine.imaging.roles import ROLE_NAMES, Role
 from lesionlens.engine.imaging.selection import pick_role, pick_series, pick_volume
-from lesionlens.engine.imaging.study import Scan, Study, VolumeRef
-from lesionlens.engine.imaging.volume import AIR_HU, Volume
+from lesionlens.engine.imaging.volume import AIR_HU
 from lesionlens.engine.outputs import Output, check_output
 from lesionlens.engine.progress import Progress
 from lesionlens.viewer.cli.console import json_option, overwrite_option, print_json, progress_bar

@@ -13,7 +13,7 @@ import click
 from lesionlens.engine.descriptors import weights
 from lesionlens.engine.descriptors.codes import DEFAULT_K, DEFAULT_M, METHOD_NAMES
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.imaging.geometry import Point, format_point
+from lesionlens.engine.imaging import Point, format_point
 from lesionlens.viewer.cli.console import json_option, points_option, print_json, progress_bar
 from lesionlens.viewer.cli.study_options import StudyChoice, study_options
 
@@ -74,7 +74,7 @@ def command(
         raise InputError("--at takes one study. Leave it out to describe picture files.")
     if points:
         with progress_bar() as progress:
-            _, exam = source.open(progress)
+            exam = source.open(progress)
         chosen = find_pool(pool or pictures.pool_for(exam))
         seen = {format_point(point): pictures.lesion_picture(exam, point) for point in points}
         _describe([*map(format_point, points)], seen.__getitem__, chosen, request, leads=False)

@@ -10,7 +10,7 @@ import click
 
 from lesionlens import engine
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.imaging.geometry import Point
+from lesionlens.engine.imaging import Point
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.progress import Progress
 from lesionlens.engine.store.work import Work

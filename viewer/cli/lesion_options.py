@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 import click
 
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.imaging.geometry import Point, format_point
+from lesionlens.engine.imaging import Point, format_point
 from lesionlens.engine.lesions.outline_settings import DEFAULT_SETTINGS, OutlineSettings, Threshold
 from lesionlens.viewer.cli.console import points_option
 

@@ -10,10 +10,8 @@ from typing import TYPE_CHECKING
 import click
 
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.imaging.exam import Exam
+from lesionlens.engine.imaging import MAIN_ROLES, Exam, Point, Role, format_point
 from lesionlens.engine.imaging.files.formats import suffix_to_write
-from lesionlens.engine.imaging.geometry import Point, format_point
-from lesionlens.engine.imaging.roles import MAIN_ROLES, Role
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.measurements import Measurements, Summary, measure_findings
 from lesionlens.engine.lesions.outline.touching import overlap

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.imaging.geometry import Point
+from lesionlens.engine.imaging import Point
 from lesionlens.viewer.cli.console import overwrite_option, points_option, screenshot_option
 
 if TYPE_CHECKING:

@@ -11,9 +11,7 @@ import click
 
 from lesionlens import engine
 from lesionlens.engine.errors import InputError, LesionLensError
-from lesionlens.engine.imaging.exam import Exam
-from lesionlens.engine.imaging.geometry import Point, format_point
-from lesionlens.engine.imaging.roles import MAIN_ROLES
+from lesionlens.engine.imaging import MAIN_ROLES, Exam, Point, format_point
 from lesionlens.engine.models import catalog
 from lesionlens.engine.models.classifier.wording import seen_patient_notes
 from lesionlens.engine.progress import Progress

@@ -12,8 +12,8 @@ import click
 
 from lesionlens import engine
 from lesionlens.engine.errors import InputError
+from lesionlens.engine.imaging import Role
 from lesionlens.engine.imaging.pet.header import SUV_KINDS, SuvInputs, SuvSettings
-from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.selection import pick_series, pick_study, pick_volume
 from lesionlens.engine.imaging.study import Content
 from lesionlens.engine.progress import Progress, silent

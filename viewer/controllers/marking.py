@@ -11,7 +11,7 @@ from functools import partial
 
 from PySide6.QtCore import QObject
 
-from lesionlens.engine.imaging.geometry import Point
+from lesionlens.engine.imaging import Point
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.outline_settings import DEFAULT_SETTINGS

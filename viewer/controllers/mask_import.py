@@ -7,8 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
-from lesionlens.engine.imaging.exam import Exam
-from lesionlens.engine.imaging.study import Study
+from lesionlens.engine.imaging import Exam, Study
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.progress import Progress

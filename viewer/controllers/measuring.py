@@ -6,7 +6,7 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
 from lesionlens import engine
-from lesionlens.engine.imaging.exam import Exam
+from lesionlens.engine.imaging import Exam
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.measurements import Measurements, Summary, measure_burden

@@ -12,12 +12,8 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
 from lesionlens import engine
-from lesionlens.engine.imaging.exam import Exam
-from lesionlens.engine.imaging.geometry import Point
-from lesionlens.engine.imaging.roles import Role
+from lesionlens.engine.imaging import Exam, Point, Role, Scan, Study, Volume
 from lesionlens.engine.imaging.selection import named_studies, pick_study
-from lesionlens.engine.imaging.study import Scan, Study
-from lesionlens.engine.imaging.volume import Volume
 from lesionlens.engine.progress import Progress
 from lesionlens.engine.redaction import without_paths
 from lesionlens.engine.scratch import ScratchFolder

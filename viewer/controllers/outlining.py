@@ -11,11 +11,8 @@ from PySide6.QtWidgets import QWidget
 from lesionlens import engine
 from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.imaging.exam import Exam
-from lesionlens.engine.imaging.geometry import Point
+from lesionlens.engine.imaging import Exam, Mask, Point, Role, Volume
 from lesionlens.engine.imaging.pet.header import SuvKind
-from lesionlens.engine.imaging.roles import Role
-from lesionlens.engine.imaging.volume import Mask, Volume
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.outline_settings import DEFAULT_SETTINGS, OutlineSettings

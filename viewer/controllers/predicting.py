@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QWidget
 
 from lesionlens import engine
 from lesionlens.engine.errors import ModelError
-from lesionlens.engine.imaging.exam import Exam
+from lesionlens.engine.imaging import Exam
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.models import catalog
 from lesionlens.engine.models.catalog import Model

@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, Qt, QTimer
 from PySide6.QtWidgets import QMessageBox, QWidget
 
 from lesionlens.engine.errors import SaveError
-from lesionlens.engine.imaging.study import Study
+from lesionlens.engine.imaging import Study
 from lesionlens.engine.store.study_store import StudyStore
 from lesionlens.engine.store.work import Work
 from lesionlens.viewer.actions import Action

@@ -11,8 +11,7 @@ from time import monotonic
 from PySide6.QtCore import QLockFile, QObject, QTimer, Signal
 
 from lesionlens.engine.errors import InputError, LesionLensError, SaveError
-from lesionlens.engine.imaging.geometry import Point
-from lesionlens.engine.imaging.study import Scan, Series, Study
+from lesionlens.engine.imaging import Point, Scan, Series, Study
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.reader_study import schedule
 from lesionlens.engine.reader_study.schedule import Step

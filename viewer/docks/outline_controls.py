@@ -6,7 +6,7 @@ from functools import partial
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QSlider, QWidget
 
-from lesionlens.engine.imaging.roles import Role
+from lesionlens.engine.imaging import Role
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.outline_settings import (
     STANDARD_THRESHOLDS,

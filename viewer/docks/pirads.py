@@ -182,7 +182,7 @@ class PiradsDock(QWidget):
 
     def _refresh(self) -> None:
         exam, lesion = self._state.exam, self._state.selected
-        is_prostate = exam is not None and exam.kind == "prostate"
+        is_prostate = exam is not None and exam.kind == "prostate" and not self._state.blinding
         self._scoring.setVisible(is_prostate)
         self._scoring.setEnabled(is_prostate and lesion is not None)
         self._gland_form.setVisible(is_prostate)

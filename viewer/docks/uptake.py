@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from lesionlens.engine.imaging.roles import Role
+from lesionlens.engine.imaging import Role
 from lesionlens.engine.lesions.findings import SPHERE_DIAMETERS_MM, Organ
 from lesionlens.engine.lesions.lesion import ORGAN_ML
 from lesionlens.engine.lesions.wording import format_volume

@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtCore import QPointF, QRectF
 
-from lesionlens.engine.imaging.roles import Role
+from lesionlens.engine.imaging import Role
 from lesionlens.engine.imaging.windowing import MOST_PRESETS
 from lesionlens.viewer.actions import Action
 from lesionlens.viewer.panes.context import PaneContext

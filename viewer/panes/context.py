@@ -2,9 +2,8 @@
 
 from PySide6.QtCore import QObject, Signal
 
-from lesionlens.engine.imaging.roles import Role
+from lesionlens.engine.imaging import Role, VolumeRef
 from lesionlens.engine.imaging.roles.assignment import diffusion_refs
-from lesionlens.engine.imaging.study import VolumeRef
 from lesionlens.engine.imaging.windowing import Windowing
 from lesionlens.viewer.jobs import Jobs
 from lesionlens.viewer.panes.display import Display

@@ -5,8 +5,7 @@ from typing import TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
-from lesionlens.engine.imaging.roles import Role
-from lesionlens.engine.imaging.study import VolumeRef
+from lesionlens.engine.imaging import Role, VolumeRef
 from lesionlens.engine.imaging.windowing import Windowing
 from lesionlens.viewer.observed import Observed
 

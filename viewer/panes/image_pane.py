@@ -9,7 +9,7 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
 from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QToolTip, QWidget
 
-from lesionlens.engine.imaging.volume import Volume
+from lesionlens.engine.imaging import Volume
 from lesionlens.engine.imaging.windowing import Windowing
 from lesionlens.viewer import theme
 from lesionlens.viewer.panes.context import PaneContext

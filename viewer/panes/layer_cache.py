@@ -7,10 +7,8 @@ from typing import TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
+from lesionlens.engine.imaging import Role, Study, Volume, VolumeRef
 from lesionlens.engine.imaging.contrast_phases import Phases
-from lesionlens.engine.imaging.roles import Role
-from lesionlens.engine.imaging.study import Study, VolumeRef
-from lesionlens.engine.imaging.volume import Volume
 from lesionlens.engine.progress import Progress
 from lesionlens.viewer.jobs import Job, Jobs
 from lesionlens.viewer.panes.display import Display

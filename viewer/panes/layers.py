@@ -3,10 +3,8 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
-from lesionlens.engine.imaging.exam import Exam
-from lesionlens.engine.imaging.roles import PET_ROLES, Role
-from lesionlens.engine.imaging.study import Content, Stack, Study, VolumeRef
-from lesionlens.engine.imaging.volume import Volume
+from lesionlens.engine.imaging import PET_ROLES, Exam, Role, Study, Volume, VolumeRef
+from lesionlens.engine.imaging.study import Content, Stack
 from lesionlens.engine.imaging.windowing import (
     Presets,
     is_calibrated,

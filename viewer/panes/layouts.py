@@ -6,8 +6,8 @@ from enum import Enum
 from functools import lru_cache
 from typing import Literal
 
-from lesionlens.engine.imaging.roles import MRI_ROLES, PET_ROLES, Role
-from lesionlens.engine.imaging.study import VolumeRef
+from lesionlens.engine.imaging import PET_ROLES, Role, VolumeRef
+from lesionlens.engine.imaging.roles import MRI_ROLES
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF
 
-from lesionlens.engine.imaging.geometry import Floats, Point
+from lesionlens.engine.imaging import Floats, Point
 from lesionlens.engine.lesions.findings import Ruler, Sphere
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.viewer import theme

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from lesionlens.engine.imaging.geometry import Floats, Grid, Point, as_point
-from lesionlens.engine.imaging.volume import Volume
+from lesionlens.engine.imaging import Floats, Grid, Point, Volume, as_point
 from lesionlens.engine.progress import Progress, silent
 from lesionlens.viewer.panes.projection import FACINGS, Facing
 

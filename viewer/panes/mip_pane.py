@@ -7,7 +7,7 @@ from PySide6.QtCore import QPointF, Qt, QTimer
 from PySide6.QtGui import QHideEvent, QPainter, QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from lesionlens.engine.imaging.volume import Volume
+from lesionlens.engine.imaging import Volume
 from lesionlens.viewer.jobs import Job
 from lesionlens.viewer.panes import captions
 from lesionlens.viewer.panes.context import PaneContext

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PySide6.QtCore import QObject, Signal
 
-from lesionlens.engine.imaging.geometry import Floats, Grid, Point, as_point
-from lesionlens.engine.imaging.roles import Role
+from lesionlens.engine.imaging import Floats, Grid, Point, Role, as_point
 from lesionlens.viewer.panes.layers import OPEN_EXAM, PRIOR, Layer
 from lesionlens.viewer.state import State
 

@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtGui import QPainterPath
 
-from lesionlens.engine.imaging.geometry import Grid
-from lesionlens.engine.imaging.volume import Mask
+from lesionlens.engine.imaging import Grid, Mask
 from lesionlens.viewer.panes.projection import Plane
 from lesionlens.viewer.panes.sections import cut_mask
 

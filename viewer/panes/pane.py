@@ -20,7 +20,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QMenu, QWidget
 
-from lesionlens.engine.imaging.study import VolumeRef
+from lesionlens.engine.imaging import VolumeRef
 from lesionlens.viewer.panes.context import PaneContext
 from lesionlens.viewer.panes.layers import Layer
 from lesionlens.viewer.panes.layouts import PaneSpec

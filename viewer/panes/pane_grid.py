@@ -8,9 +8,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QWidget
 
-from lesionlens.engine.imaging.geometry import Floats
-from lesionlens.engine.imaging.roles import Role
-from lesionlens.engine.imaging.study import VolumeRef
+from lesionlens.engine.imaging import Floats, Role, VolumeRef
 from lesionlens.viewer.panes import mip_pane
 from lesionlens.viewer.panes.context import PaneContext
 from lesionlens.viewer.panes.curve_pane import CurvePane

@@ -5,8 +5,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QMenu
 
-from lesionlens.engine.imaging.geometry import Point
-from lesionlens.engine.imaging.roles import ROLE_NAMES
+from lesionlens.engine.imaging import ROLE_NAMES, Point
 from lesionlens.viewer.panes.layouts import LayerKey, PaneSpec
 from lesionlens.viewer.panes.pane import Pane
 from lesionlens.viewer.panes.projection import FACINGS

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QImage, QPainter, QTransform
 
-from lesionlens.engine.imaging.geometry import Grid
+from lesionlens.engine.imaging import Grid
 from lesionlens.viewer.panes.projection import Viewport
 
 _SAMPLES = 3

@@ -5,9 +5,8 @@ from functools import partial
 import numpy as np
 from PySide6.QtCore import QObject
 
-from lesionlens.engine.imaging.exam import Alignment, Exam
-from lesionlens.engine.imaging.roles import Role
-from lesionlens.engine.imaging.study import Study
+from lesionlens.engine.imaging import Exam, Role, Study
+from lesionlens.engine.imaging.exam import Alignment
 from lesionlens.engine.progress import Progress
 from lesionlens.viewer.jobs import Job, Jobs
 from lesionlens.viewer.panes.navigation import Navigator

@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lesionlens.engine.imaging.geometry import Floats, Grid, Point, as_point
+from lesionlens.engine.imaging import Floats, Grid, Point, as_point
 
 _LETTERS = ("RL", "AP", "FH")
 _OBLIQUE = 0.35

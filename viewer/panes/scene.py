@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from lesionlens.engine.imaging.volume import Volume
+from lesionlens.engine.imaging import Volume
 from lesionlens.viewer.panes.context import PaneContext
 from lesionlens.viewer.panes.layers import OPEN_EXAM, PRIOR, Layer
 from lesionlens.viewer.panes.layouts import PaneSpec

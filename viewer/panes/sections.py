@@ -12,8 +12,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from lesionlens.engine.imaging.geometry import Floats, Grid, Point, as_point
-from lesionlens.engine.imaging.volume import Mask, Volume
+from lesionlens.engine.imaging import Floats, Grid, Mask, Point, Volume, as_point
 from lesionlens.viewer.panes.projection import Facing, Plane
 
 _MOST_DRIFT = 0.02

@@ -3,7 +3,7 @@
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter
 
-from lesionlens.engine.imaging.geometry import Point
+from lesionlens.engine.imaging import Point
 from lesionlens.engine.imaging.windowing import format_value
 from lesionlens.viewer.panes import captions
 from lesionlens.viewer.panes.image_pane import ImagePane

@@ -7,9 +7,7 @@ from PySide6.QtCore import QPoint, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QMenu, QWidget
 
-from lesionlens.engine.imaging.geometry import Point
-from lesionlens.engine.imaging.roles import Role
-from lesionlens.engine.imaging.volume import Volume
+from lesionlens.engine.imaging import Point, Role, Volume
 from lesionlens.engine.imaging.windowing import Windowing
 from lesionlens.viewer import theme
 from lesionlens.viewer.panes.context import PaneContext

@@ -6,8 +6,7 @@ from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QAction, QResizeEvent
 from PySide6.QtWidgets import QComboBox, QMenu, QSlider, QSpinBox, QToolBar, QToolButton, QWidget
 
-from lesionlens.engine.imaging.roles import Role
-from lesionlens.engine.imaging.study import VolumeRef
+from lesionlens.engine.imaging import Role, VolumeRef
 from lesionlens.viewer.actions import Action
 from lesionlens.viewer.panes.commands import BRUSH_SIZES_MM, TOOL_KEYS, Commands
 from lesionlens.viewer.panes.context import PaneContext

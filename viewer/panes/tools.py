@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lesionlens.engine.imaging.geometry import Point, as_point
+from lesionlens.engine.imaging import Point, as_point
 from lesionlens.engine.lesions.findings import Ruler
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.viewer.panes.context import PaneContext

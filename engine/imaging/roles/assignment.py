@@ -1,7 +1,5 @@
 """Which volume plays which role: as the headers suggest, unless the user has chosen."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Which of an exam's diffusion volumes are its ADC and its high-b image, computed if need be."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import replace
 

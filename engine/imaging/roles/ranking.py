@@ -1,7 +1,5 @@
 """What the choice of every role looks at."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import NonNegativeFloat
 
-from lesionlens.engine.imaging.geometry import Floats
+from lesionlens.engine.imaging import Floats
 from lesionlens.engine.models.record import Record
 
 Method: TypeAlias = Literal["single", "mean", "augtta", "classtta"]

@@ -7,7 +7,7 @@ import itertools
 
 import numpy as np
 
-from lesionlens.engine.imaging.roles import Role
+from lesionlens.engine.imaging import Role
 from lesionlens.engine.models.classifier.aggregation import log_odds_of
 from lesionlens.engine.models.classifier.shapley import coalitions, shapley_values
 from lesionlens.engine.models.classifier.views import Patches

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lesionlens.engine.imaging.geometry import Floats
+from lesionlens.engine.imaging import Floats
 from lesionlens.engine.models.classifier.aggregation import log_odds_of, sigmoid
 from lesionlens.engine.models.classifier.card import Reliability
 from lesionlens.engine.models.classifier.views import VIEWS, View

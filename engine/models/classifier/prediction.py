@@ -7,9 +7,7 @@ from typing import Literal, Self
 from pydantic import ConfigDict, Field
 
 from lesionlens.engine.doubts import Code, Doubt
-from lesionlens.engine.imaging.geometry import Floats, Point
-from lesionlens.engine.imaging.roles import Role
-from lesionlens.engine.imaging.volume import Volume
+from lesionlens.engine.imaging import Floats, Point, Role, Volume
 from lesionlens.engine.models.card import RESEARCH_ONLY
 from lesionlens.engine.models.classifier.aggregation import StoredLogits, logits_of
 from lesionlens.engine.models.classifier.usage import usual_caution

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lesionlens.engine.imaging.geometry import Floats
+from lesionlens.engine.imaging import Floats
 from lesionlens.engine.models.classifier.aggregation import Aggregation, view_scores
 from lesionlens.engine.models.classifier.card import ClassifierCard
 

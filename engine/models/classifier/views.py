@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from lesionlens.engine.imaging.geometry import Floats
+from lesionlens.engine.imaging import Floats
 from lesionlens.engine.models.record import Record
 
 Patches: TypeAlias = NDArray[np.float32]

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from lesionlens.engine.doubts import Code, Doubt
-from lesionlens.engine.imaging.exam import Exam
-from lesionlens.engine.imaging.roles import ROLE_NAMES
+from lesionlens.engine.imaging import ROLE_NAMES, Exam
 from lesionlens.engine.models.card import RESEARCH_ONLY
 from lesionlens.engine.models.catalog import Model
 from lesionlens.engine.models.classifier.card import ClassifierCard, NamedEstimate, Validation

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from lesionlens.engine.imaging.geometry import Floats
+from lesionlens.engine.imaging import Floats
 from lesionlens.engine.statistics import metrics
 from lesionlens.engine.statistics.metrics import Interval
 from lesionlens.engine.tables import as_numbers

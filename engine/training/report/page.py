@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from lesionlens.engine.imaging.geometry import Floats
+from lesionlens.engine.imaging import Floats
 from lesionlens.engine.markup import bullets, paragraph, table, tag
 from lesionlens.engine.models.card import RESEARCH_ONLY
 from lesionlens.engine.models.classifier.card import ClassifierCard

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from scipy.stats import binomtest
 from sklearn.metrics import roc_curve
 
-from lesionlens.engine.imaging.geometry import Floats
+from lesionlens.engine.imaging import Floats
 from lesionlens.engine.models.classifier.aggregation import view_scores
 from lesionlens.engine.models.classifier.card import ClassifierCard
 from lesionlens.engine.models.classifier.shapley import view_shapley

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 
+from lesionlens.engine.imaging import Role
 from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.study import Study, VolumeRef
 from lesionlens.engine.store.study_store import StudyStore
@@ -56,7 +57,7 @@ def test_changes_to_different_things_are_all_kept(windows):
     assert second.add(speckled_lesion(4))
     second.edit("id1", pathology="GG3")
     second.enter(gland_mm=(1, 2, 3))
-    second.save(choices=second.work.choices.with_role("dwi", VolumeRef("8")))
+    second.save(choices=second.work.choices.with_role(Role.DWI, VolumeRef("8")))
     findings = stored().findings
     assert {each.id for each in findings.lesions} == {"id1", "id2", "id3", "id4"}
     assert (findings.lesion("id1").name, findings.lesion("id1").pathology) == ("Renamed", "GG3")

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from lesionlens.engine.imaging import Role
 from lesionlens.viewer.settings import recent_paths
 
 
@@ -55,7 +56,7 @@ def test_the_alignment_can_be_switched_off(window, open_study, prostate_phantom)
 
 def test_a_new_role_loads_only_what_changed(window, open_study, settle, prostate_phantom):
     before, state = open_study(prostate_phantom.folder), window.state
-    state.choices = replace(state.choices, roles={"dwi": state.study.roles["adc"]})
+    state.choices = replace(state.choices, roles={Role.DWI: state.study.roles["adc"]})
     settle()
     assert state.exam.volumes["t2"] is before.volumes["t2"]
     assert np.array_equal(state.exam.volumes["dwi"].data, before.volumes["adc"].data)
@@ -64,7 +65,7 @@ def test_a_new_role_loads_only_what_changed(window, open_study, settle, prostate
 def test_a_cancelled_choice_is_taken_back(window, open_study, settle, prostate_phantom):
     before, state = open_study(prostate_phantom.folder), window.state
     roles = state.study.roles
-    state.choices = replace(state.choices, roles={"dwi": roles["adc"]})
+    state.choices = replace(state.choices, roles={Role.DWI: roles["adc"]})
     window.status.cancel.click()
     settle()
     assert state.exam is before

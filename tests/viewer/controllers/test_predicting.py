@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from lesionlens.engine.imaging import Role
 from lesionlens.engine.lesions.pirads import PiradsScores
 
 
@@ -49,7 +50,7 @@ def test_another_model_gives_its_own_result(window, settle, points_mm):
 
 def test_a_missing_sequence_is_named_beside_the_lesion(window, settle, points_mm):
     state = window.state
-    state.choices = replace(state.choices, roles={"adc": None})
+    state.choices = replace(state.choices, roles={Role.ADC: None})
     settle()
     state.click_requested.emit(points_mm[0])
     settle()

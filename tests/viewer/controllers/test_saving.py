@@ -7,6 +7,7 @@ import pytest
 from PySide6.QtWidgets import QWidget
 
 from lesionlens.engine.errors import SaveError
+from lesionlens.engine.imaging import Role
 from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.geometry import Grid
 from lesionlens.engine.imaging.study import Study, VolumeRef
@@ -85,7 +86,7 @@ def test_every_change_is_saved_and_is_back_when_the_study_reopens(flow, state):
 def test_a_prediction_is_never_kept_with_roles_that_it_was_not_made_from(flow, state):
     StudyStore(STUDY).save(full_work())
     state.begin(STUDY)
-    earlier, later = state.choices, state.choices.with_role("adc", VolumeRef("7"))
+    earlier, later = state.choices, state.choices.with_role(Role.ADC, VolumeRef("7"))
     state.choices = later
     assert not StudyStore(STUDY).load().predictions
     state.choices = earlier  # the load was cancelled

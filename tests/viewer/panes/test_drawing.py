@@ -164,10 +164,10 @@ def test_identity_is_shown_unless_hidden_and_a_phantom_says_so(area, state):
     assert corner(study) == ["Doe, Jane", "007", "2020-01-31"]
     named = pixels(area.panes[0])
     state.hide_identity = True
-    assert corner(study) == []
+    assert corner(study) == ["Patient 1"]
     assert (pixels(area.panes[0]) != named).any()
     state.hide_identity, state.blinding = False, Blinding()
-    assert corner(study) == []
+    assert corner(study) == ["This case"]
     assert corner(replace(study, phantom=True)) == ["PHANTOM"]
 
 

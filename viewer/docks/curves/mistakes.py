@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QTreeWidgetItem
 
-from lesionlens.engine.imaging.study import Study
+from lesionlens.engine.imaging import Study
 from lesionlens.engine.reader_study.results import Mistake, Results
 from lesionlens.engine.reader_study.study import Case
 from lesionlens.viewer.docks.forms import FlatList

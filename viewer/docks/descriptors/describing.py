@@ -12,8 +12,7 @@ from lesionlens.engine.descriptors.description import ClassScore, describe
 from lesionlens.engine.descriptors.pictures import lesion_picture, pool_for
 from lesionlens.engine.descriptors.pool import find_pool
 from lesionlens.engine.descriptors.weights import MissingWeightsError, clip_folder
-from lesionlens.engine.imaging.exam import Exam
-from lesionlens.engine.imaging.geometry import Point
+from lesionlens.engine.imaging import Exam, Point
 from lesionlens.engine.progress import Progress
 
 if TYPE_CHECKING:

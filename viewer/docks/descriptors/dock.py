@@ -55,6 +55,7 @@ class DescriptorsDock(QWidget):
             state.findings_changed,
             state.selected_id_changed,
             state.score_first_changed,
+            state.blinding_changed,
             self.controls.changed,
         ):
             changed.connect(self._update)

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QImage, QPainter
 
-from lesionlens.engine.imaging.roles import Role
+from lesionlens.engine.imaging import Role
 from lesionlens.engine.models.classifier.prediction import Extras
 from lesionlens.engine.models.classifier.recipe import PatchRecipe
 from lesionlens.viewer import theme

@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QFileDialog, QMessageBox
 
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.imaging.study import Choices
+from lesionlens.engine.imaging import Choices
 from lesionlens.engine.models.catalog import find_model
 from lesionlens.engine.progress import Progress
 from lesionlens.engine.reader_study import setup

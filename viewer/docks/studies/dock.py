@@ -7,8 +7,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QCursor
 from PySide6.QtWidgets import QMenu, QTreeWidgetItem, QVBoxLayout, QWidget
 
-from lesionlens.engine.imaging.roles import PET_ROLES, ROLE_NAMES, Role
-from lesionlens.engine.imaging.study import Study, VolumeRef
+from lesionlens.engine.imaging import PET_ROLES, ROLE_NAMES, Role, Study, VolumeRef
 from lesionlens.viewer.docks.forms import Remark
 from lesionlens.viewer.docks.studies.painting import chip_box
 from lesionlens.viewer.docks.studies.rows import TreeRow, is_same

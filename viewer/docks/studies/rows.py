@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from lesionlens.engine.imaging.roles import Role
+from lesionlens.engine.imaging import Role, Series, Study, VolumeRef
 from lesionlens.engine.imaging.roles.assignment import warnings_of
-from lesionlens.engine.imaging.study import Series, Skipped, Stack, Study, VolumeRef
+from lesionlens.engine.imaging.study import Skipped, Stack
 from lesionlens.engine.words import counted
 from lesionlens.viewer.state import State
 

@@ -6,8 +6,8 @@ from functools import partial
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QImage, QPainter
 
-from lesionlens.engine.imaging.study import Content, Study, VolumeRef
-from lesionlens.engine.imaging.volume import Volume
+from lesionlens.engine.imaging import Study, Volume, VolumeRef
+from lesionlens.engine.imaging.study import Content
 from lesionlens.engine.imaging.windowing import presets_for
 from lesionlens.engine.progress import Progress
 from lesionlens.viewer.jobs import Job, Jobs

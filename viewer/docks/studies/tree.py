@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from PySide6.QtCore import QMimeData, Qt
 from PySide6.QtWidgets import QFrame, QTreeWidget, QTreeWidgetItem
 
-from lesionlens.engine.imaging.study import Study
+from lesionlens.engine.imaging import Study
 from lesionlens.viewer.docks.studies import rows
 from lesionlens.viewer.docks.studies.painting import ROW, RowPainter
 from lesionlens.viewer.docks.studies.rows import TreeRow

@@ -13,7 +13,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from lesionlens.engine.imaging.study import Frame, Stack, Study, VolumeRef
+from lesionlens.engine.imaging import Study, VolumeRef
+from lesionlens.engine.imaging.study import Frame, Stack
 from lesionlens.engine.progress import Progress
 from lesionlens.viewer.docks.forms import (
     FlatList,
@@ -80,7 +81,7 @@ class TagsDock(QWidget):
         self._show([])
         self._is_stale = not self.isVisible()
         study, ref = state.inspected or (state.study, None)
-        self._study = study = None if self._is_stale else study
+        self._study = study = None if state.blinding or self._is_stale else study
         self._stacks = [stack for stack in study.stacks if stack.frames] if study else []
         self.series.clear()
         for control in (self.series, self.slice, self.search):

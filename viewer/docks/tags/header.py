@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.imaging.geometry import format_point
+from lesionlens.engine.imaging import format_point
 from lesionlens.engine.imaging.study import Frame, Stack, stamp_of
 
 if TYPE_CHECKING:
