@@ -1,5 +1,6 @@
 """Runs an ONNX graph on the CPU."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -18,10 +19,22 @@ _FAILURES: tuple[type[Exception], ...] = tuple(
 
 
 class OnnxRuntime:
-    def __init__(self, graph: Path, weights_folder: Path | None = None) -> None:
-        """A graph whose weights lie in another file finds that in `weights_folder`."""
+    def __init__(
+        self,
+        graph: Path,
+        weights_folder: Path | None = None,
+        *,
+        free_size: Sequence[int] = (),
+    ) -> None:
+        """A graph whose weights lie in another file finds that in `weights_folder`.
+
+        `free_size` is the size of image at which a fully convolutional graph was exported; it then
+        takes other sizes too.
+        """
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
+        # The pattern is a second block of memory, which pays only over many runs of one size.
+        options.enable_mem_pattern = not free_size
         # Idle threads would spin on the cores that the window needs.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         options.add_session_config_entry(
@@ -30,10 +43,13 @@ class OnnxRuntime:
         )
         try:
             self._session = onnxruntime.InferenceSession(
-                graph.read_bytes(), options, providers=["CPUExecutionProvider"]
+                _freed(graph.read_bytes(), free_size), options, providers=["CPUExecutionProvider"]
             )
         except _FAILURES as error:
             raise ModelError(f"The network in {graph} cannot be loaded: {error}") from error
+        # The session keeps a copy of the file, only to fall back to another provider.
+        self._session.disable_fallback()
+        self._session._model_bytes = None
 
     @property
     def metadata(self) -> dict[str, str]:
@@ -46,3 +62,17 @@ class OnnxRuntime:
             if "allocat" in str(error).lower():
                 raise MemoryError from error
             raise ModelError(f"The network cannot run: {error}") from error
+
+
+def _freed(graph: bytes, size: Sequence[int]) -> bytes:
+    """The graph without the lengths of these axes in the shapes that it declares.
+
+    Each length moves to a field that ONNX does not have, which protobuf skips. The onnx package
+    would take a second to import, and two more copies of the weights, to do the same.
+    """
+
+    def axes(field: int) -> bytes:
+        lengths = (bytes([n] if n < 128 else [n % 128 + 128, n // 128]) for n in size)
+        return b"".join(bytes([0x0A, 1 + len(each), field << 3]) + each for each in lengths)
+
+    return graph.replace(axes(field=1), axes(field=15)) if size else graph

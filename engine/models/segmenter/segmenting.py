@@ -1,0 +1,94 @@
+"""Runs a segmenter where the organ is: on one window if it can, and on more if it must."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from lesionlens.engine.errors import ModelError
+from lesionlens.engine.imaging.geometry import Grid
+from lesionlens.engine.imaging.volume import Mask, Volume
+from lesionlens.engine.lesions.shapes import filled
+from lesionlens.engine.models.runtimes.onnx_runtime import OnnxRuntime
+from lesionlens.engine.models.segmenter.card import SegmenterCard
+from lesionlens.engine.models.segmenter.windows import Windows
+from lesionlens.engine.progress import Progress, silent
+
+_SURE_LOGIT = 5.0
+"""The middle of an organ reaches this, a probability of 0.993. A chance likeness does not."""
+_MOST_MOVES = 3
+
+
+def segment(card: SegmenterCard, folder: Path, volume: Volume, progress: Progress = silent) -> Mask:
+    """One connected region on the image's voxels, trimmed; empty if the network finds none.
+
+    It looks at the middle of the image, searches further if nothing is there, and follows a
+    region that its window cuts off.
+    """
+    windows, network = Windows.over(volume.grid, card), _Network(card, folder, volume, progress)
+    sight = network.look(windows.central())
+    if not sight.is_sure:
+        seen = next((each for each in map(network.look, windows.scouts()) if each.is_sure), None)
+        sight = network.look(windows.around(seen.region)) if seen else sight
+    for _ in range(_MOST_MOVES):
+        if not sight.is_sure or windows.holds(sight.logits.grid, sight.region):
+            break
+        sight = network.look(windows.around(sight.region))
+    if not sight.is_sure:
+        return Mask(np.zeros(volume.grid.shape, dtype=bool), volume.grid)
+    margin_mm = max(sight.region.grid.spacing_mm)
+    part = volume.grid.cropped(volume.grid.box_around(sight.region.grid.corners_mm, margin_mm))
+    return Mask(filled(_largest(sight.logits.resampled(part, outside=-1).data > 0)), part).trimmed()
+
+
+@dataclass(frozen=True)
+class _Sight:
+    logits: Volume
+    """Less the threshold's, so that the region's edge is at 0."""
+    region: Mask
+    is_sure: bool
+
+
+class _Network:
+    def __init__(
+        self, card: SegmenterCard, folder: Path, image: Volume, progress: Progress
+    ) -> None:
+        self._card, self._progress = card, progress
+        self._image = Volume(_standardised(image.data), image.grid)
+        self._runtime = OnnxRuntime(
+            card.network.locate(folder), free_size=card.network.exported_at or ()
+        )
+
+    def look(self, window: Grid) -> _Sight:
+        card = self._card
+        self._progress(f"Outlining the {card.outlines}", 0, 0)
+        pixels = self._image.resampled(window, outside=math.nan).data
+        output = self._runtime(np.nan_to_num(pixels)[None, None])[0]
+        if output.shape != (1, 1, *window.shape) or not np.isfinite(output).all():
+            raise ModelError(f"{card.name} does not give a number for each voxel of its window.")
+        logits = ndimage.gaussian_filter(
+            output[0, 0], card.smoothing_mm / np.array(card.spacing_mm), mode="nearest"
+        )
+        edge = math.log(card.threshold / (1 - card.threshold))
+        inside = _largest((logits > edge) & ~np.isnan(pixels))
+        is_sure = bool(np.any(logits[inside] >= _SURE_LOGIT))
+        return _Sight(Volume(logits - edge, window), Mask(inside, window).trimmed(), is_sure)
+
+
+def _standardised(data: NDArray[np.float32]) -> NDArray[np.float32]:
+    known = np.isfinite(data) & (data != 0)
+    scores = np.zeros_like(data)
+    if (values := data[known]).size:
+        scores[known] = (values - values.mean()) / (values.std() or 1)
+    return scores
+
+
+def _largest(inside: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    labels, count = ndimage.label(inside)
+    if count < 2:
+        return inside
+    part: NDArray[np.bool_] = labels == np.bincount(labels.ravel())[1:].argmax() + 1
+    return part
