@@ -35,17 +35,21 @@ analysis = Analysis(
         *(f"imagecodecs.{name}" for name in ("_imcd", "_jpeg8", "_shared", "_shared_cython")),
         "jpeg_ls",
         "pylibjpeg",
+        "uharfbuzz",
     ],
     # timm imports torchvision, which loads its operators by file name.
     binaries=collect_dynamic_libs("torchvision", search_patterns=["*.so", "*.pyd", "*.dll"]),
     datas=[
         *collect_data_files("lesionlens.resources"),
+        *collect_data_files("fpdf"),
         *collect_data_files("highdicom"),
         *collect_data_files("open_clip"),
         *collect_data_files("_gdcm", includes=["**/*.xml"]),
         # Versions, entry points, and the licence text of every library.
         *copy_metadata("lesionlens", recursive=True),
     ],
+    # fpdf2 must be replaceable under its licence, and ONNX Script reads its own source.
+    module_collection_mode={"fpdf": "py", "onnxscript": "py"},
     excludes=["hypothesis", "IPython", "mypy", "pytest", "tkinter", "triton"],
     hooksconfig={"matplotlib": {"backends": ["Agg", "PDF", "SVG"]}},
 )

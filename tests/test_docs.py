@@ -2,6 +2,8 @@
 
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -16,7 +18,9 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize(
-    "page", [it for it in PAGES if blocks(it, "python")], ids=lambda it: it.name
+    "page",
+    [it for it in (*PAGES, ROOT / "tests/manual-0.1.0.md") if blocks(it, "python")],
+    ids=lambda it: it.name,
 )
 def test_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -47,3 +51,8 @@ def test_every_command_and_flag_exists(page, cli):
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_front_door_imports_nothing_until_it_is_used():
+    script = "import sys, lesionlens.engine as e; sys.exit('numpy' in sys.modules or not e.outline)"
+    assert subprocess.run([sys.executable, "-P", "-c", script]).returncode == 0

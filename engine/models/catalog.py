@@ -15,6 +15,7 @@ from lesionlens.engine.folders import data_folder
 from lesionlens.engine.imaging import PET_ROLES, Exam, Role
 from lesionlens.engine.models.card import FORMAT_VERSION
 from lesionlens.engine.models.classifier.card import ClassifierCard
+from lesionlens.engine.models.segmenter.card import SegmenterCard
 from lesionlens.engine.writing import replacing
 
 CARD_FILE = "card.json"
@@ -26,9 +27,13 @@ _LARGEST_CARD_MB = 20
 _NUMBER_LIST = re.compile(r"\[\n[-+\d\s.,e]+\]")
 
 
+class _SegmenterError(ModelError):
+    pass
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
-    """A model folder whose card has been read. Its weights are read when it first runs."""
+    """A classifier's folder whose card has been read. Its weights are read when it first runs."""
 
     name: str
     folder: Path
@@ -82,7 +87,11 @@ def user_models_folder() -> Path:
 
 def read_model(folder: Path) -> Model:
     """The model in a folder, named after that folder."""
-    card = _read_card(folder / CARD_FILE)
+    card = read_card(folder)
+    if isinstance(card, SegmenterCard):
+        raise _SegmenterError(
+            f"The model in {folder} outlines the {card.outlines}, and predicts nothing."
+        )
     if not (folder / WEIGHTS_FILE).is_file():
         raise ModelError(f"The model folder {folder} has no {WEIGHTS_FILE}. {RESTORE_ADVICE}")
     return Model(folder.resolve().name, folder, card)
@@ -171,12 +180,15 @@ def _read_installed() -> list[Model | ModelError]:
     for folder in _installed_folders().values():
         try:
             found.append(read_model(folder))
+        except _SegmenterError:
+            continue
         except ModelError as error:
             found.append(error)
     return found
 
 
-def _read_card(path: Path) -> ClassifierCard:
+def read_card(folder: Path) -> ClassifierCard | SegmenterCard:
+    path = folder / CARD_FILE
     if not path.is_file():
         raise ModelError(f"The model folder {path.parent} has no {CARD_FILE}. {RESTORE_ADVICE}")
     if path.stat().st_size > _LARGEST_CARD_MB * 2**20:
@@ -190,7 +202,7 @@ def _read_card(path: Path) -> ClassifierCard:
 
 
 @lru_cache(maxsize=16)
-def _parsed(path: Path, content: bytes) -> ClassifierCard:
+def _parsed(path: Path, content: bytes) -> ClassifierCard | SegmenterCard:
     """Cached, since the window lists the models for every study that it opens."""
     fields = json.loads(content)
     version = fields.get("format_version") if isinstance(fields, dict) else None
@@ -202,7 +214,8 @@ def _parsed(path: Path, content: bytes) -> ClassifierCard:
             f"to {FORMAT_VERSION}. Install a newer LesionLens."
         )
     try:
-        return ClassifierCard.model_validate(fields)
+        kind = SegmenterCard if fields.get("kind") == "segmenter" else ClassifierCard
+        return kind.model_validate(fields)
     except ValidationError as error:
         faults = "; ".join(
             f"{'.'.join(map(str, fault['loc'])) or 'card'}: {fault['msg']}"

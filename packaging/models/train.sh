@@ -60,6 +60,6 @@ esac
 
 bundled=$here/../../resources/models/$target
 mkdir -p "$bundled"
-for file in card.json weights.safetensors report.html; do
+for file in card.json weights.safetensors network.onnx report.html; do
     cp "$work/$target/$file" "$bundled"
 done

@@ -56,7 +56,7 @@ class Exporting(QObject):
         self._shown = self._state.session.study
 
     def _may_report(self) -> bool:
-        return self._state.session.exam is not None
+        return self._state.session.exam is not None and not self._state.blinding
 
     def _case(self) -> ExportedCase | None:
         state = self._state

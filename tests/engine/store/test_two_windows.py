@@ -4,7 +4,6 @@ from dataclasses import replace
 import pytest
 
 from lesionlens.engine.imaging import Role
-from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.study import Study, VolumeRef
 from lesionlens.engine.store.study_store import StudyStore
 from tests.support.work import full_work, plain, speckled_lesion

@@ -24,6 +24,7 @@ class _StillPlot(pg.PlotWidget):  # type: ignore[misc]
 
     def __init__(self) -> None:
         super().__init__(background=theme.BACKGROUND, enableMenu=False)
+        self.plotItem.ctrlMenu.setParent(self, Qt.WindowType.Popup)  # or it outlives the plot
         self.setMouseEnabled(False, False)
         self.hideButtons()
         self.plotItem.layout.setContentsMargins(2, 8, 12, 2)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
 from lesionlens.engine.training.events import Epoch, Phase
@@ -49,6 +49,7 @@ class Losses(QWidget):
 class _LossPlot(pg.PlotWidget):  # type: ignore[misc]
     def __init__(self, title: str) -> None:
         super().__init__(background=theme.BACKGROUND, enableMenu=False)
+        self.plotItem.ctrlMenu.setParent(self, Qt.WindowType.Popup)  # or it outlives the plot
         self.losses: dict[str, list[float]] = {}
         self.epochs = 1
         self.setFixedHeight(160)
