@@ -18,9 +18,14 @@ class Code(StrEnum):
     REGISTRATION = auto()
     SUV = auto()
     # Of outlines.
+    GLAND = auto()
+    """There is a gland, but it may be wrong."""
+    GLAND_CUT_OFF = auto()
     MASK_FILE = auto()
+    NO_GLAND = auto()
     NOTHING_STANDS_OUT = auto()
     OUTLINE = auto()
+    OUTSIDE_GLAND = auto()
     OUTSIDE_IMAGE = auto()
     SIDE = auto()
     # Of a model's result.

@@ -6,13 +6,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
+from lesionlens.engine.doubts import Doubt
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging.geometry import Floats, Point, format_point
 from lesionlens.engine.imaging.identity import Identity
 from lesionlens.engine.imaging.roles import MRI_ROLES, PET_ROLES, ROLE_NAMES, Role
-from lesionlens.engine.imaging.volume import Volume
+from lesionlens.engine.imaging.volume import Mask, Volume
 
 ExamKind: TypeAlias = Literal["prostate", "petct", "ct", "other"]
+GlandSource: TypeAlias = Literal["network", "phantom", "reader"]
 
 
 def why_missing(role: Role, reasons: Mapping[Role, str]) -> str:
@@ -47,6 +49,11 @@ class Exam:
     suv_per_bw: float = 1.0
     """The "suv" volume divided by SUVbw: 1 unless the user chose another kind of SUV."""
     identity: Identity = field(default_factory=Identity)
+    gland: Mask | None = None
+    """The prostate, on the T2's voxels. None until it is looked for, or if none is plausible."""
+    gland_doubts: tuple[Doubt, ...] = ()
+    gland_source: GlandSource | None = None
+    """Who outlined it, or failed to; None if nobody has tried."""
 
     @property
     def kind(self) -> ExamKind:
