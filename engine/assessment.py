@@ -116,6 +116,7 @@ def assess(predictor: Predictor, exam: Exam, lesion: Lesion) -> Prediction:
         novelty=novelty,
         doubts=tuple(doubts),
         notes=(*_notes(predictor, exam), *patch.notes),
+        nearest=card.outcomes and card.outcomes.nearest(probabilities[-1]),
         standing=_standing(card),
         device=predictor.device,
     )
@@ -248,6 +249,7 @@ def _standing(card: ClassifierCard) -> Standing:
         ci=validation.ci,
         optimistic=validation.optimistic,
         caution=card.caution,
+        bands=card.bands,
     )
 
 

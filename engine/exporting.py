@@ -10,7 +10,7 @@ from lesionlens.engine.exports.case import Exported, ExportedCase
 from lesionlens.engine.exports.folder import export_case
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.lesion import Lesion
-from lesionlens.engine.models.catalog import Model, installed_models
+from lesionlens.engine.models.catalog import Model, installed_models, retired_models
 from lesionlens.engine.models.classifier.prediction import Prediction
 from lesionlens.engine.models.predictor import Predictor
 from lesionlens.engine.opening import OpenExam
@@ -50,7 +50,7 @@ def export(
         findings=findings,
         predictions=predictions,
         failures=failures,
-        models=(*models, *installed_models()),
+        models=(*models, *installed_models(), *retired_models()),
         hide_identity=hide_identity,
     )
     exported = export_case(case, Path(folder), progress)

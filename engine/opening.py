@@ -10,6 +10,7 @@ from lesionlens.engine.imaging.registration import align
 from lesionlens.engine.imaging.scanning import scan
 from lesionlens.engine.imaging.selection import pick_study
 from lesionlens.engine.imaging.sources import StudySource
+from lesionlens.engine.models.segmenter.gland import with_gland
 from lesionlens.engine.progress import Progress, silent
 
 
@@ -28,16 +29,19 @@ def open_study(
     study: str | None = None,
     *,
     roles: Collection[Role] | None = None,
+    gland: bool = True,
     progress: Progress = silent,
     on_preview: Callable[[Role, Volume], None] | None = None,
     previous: OpenExam | None = None,
 ) -> OpenExam:
-    """Loaded and aligned. `study` is a UID or a patient's id, where the source holds several.
+    """Loaded and aligned, with a prostate's `gland` outlined.
 
-    The other options are those of `load_exam`.
+    `study` is a UID or a patient's id, where the source holds several. The other
+    options are those of `load_exam`.
     """
     found = source if isinstance(source, Study) else pick_study(scan(source, progress), study)
     before = (previous.study, previous) if previous else None
     exam = load_exam(found, progress, roles=roles, on_preview=on_preview, previous=before)
     progress("Aligning the series", 0, 0)
-    return OpenExam.of(align(exam), found)
+    exam = align(exam)
+    return OpenExam.of(with_gland(exam, progress) if gland else exam, found)

@@ -14,10 +14,10 @@ from lesionlens.engine.imaging import PET_ROLES, Exam, Grid, Role, as_point
 from lesionlens.engine.imaging.roles import MRI_ROLES
 from lesionlens.engine.imaging.windowing import Windowing, format_unit, format_value, presets_for
 from lesionlens.engine.models.classifier.prediction import Prediction
+from lesionlens.engine.models.classifier.wording import colour_of
 
 _PIXELS = 320
 _LUNG_HU = -500
-_RAISES, _LOWERS = "#D55E00", "#0072B2"
 _MIP_TOP_SUV = 8.0
 _BODY_WIDTH_MM = 400.0
 _PAPERS = {"black": "white", "white": "black"}
@@ -98,7 +98,7 @@ def shap_bars(
     values = np.array(prediction.shap[name])
     order = np.argsort(np.abs(values))
     views = [prediction.views[index] for index in order]
-    colours = np.where(values[order] >= 0, _RAISES, _LOWERS).tolist()
+    colours = [colour_of(value, prediction.classes, name) for value in values[order]]
     fills = ["white" if view in severe else c for view, c in zip(views, colours, strict=True)]
     axes.barh(range(len(views)), values[order], 0.66, color=fills, edgecolor=colours, lw=0.6)
     axes.set_yticks(range(len(views)), views, parse_math=False)

@@ -119,6 +119,7 @@ def _prediction(pages: Pages, case: ExportedCase, prediction: Prediction) -> Non
         pages.figures(bars, "svg")
     pages.paragraph(
         "Each bar is how far one augmented view of the lesion moved that class’s score."
+        + f" Red speaks for “{prediction.classes[-1]}”, and violet against it."
         + (" Hollow bars are severe views." if severe else ""),
         SMALL,
     )

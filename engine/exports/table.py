@@ -74,6 +74,7 @@ def _model_cells(prediction: Prediction) -> dict[str, Cell]:
         "positive_class": prediction.classes[-1],
         "probability": prediction.positive_probability if prediction.reliable else None,
         "threshold": prediction.standing.threshold,
+        "band": prediction.band,
         "verdict": prediction.verdict,
         "result": text.result_line(prediction),
         "context": " ".join(prediction.context),

@@ -153,10 +153,10 @@ def model_lines(entry: Entry) -> list[str]:
 
 
 def result_line(prediction: Prediction) -> str:
-    """The verdict with its number, or the reason for none without it."""
+    """The band with its number, or the reason for none without it."""
     unchecked = prediction.reliable and prediction.click_range is None
     caveat = ["It was not checked against nearby clicks."] if unchecked else []
-    return " ".join([prediction.headline, *prediction.notes, *caveat])
+    return " ".join([prediction.headline, *prediction.support, *prediction.notes, *caveat])
 
 
 def model_context(case: ExportedCase) -> list[str]:

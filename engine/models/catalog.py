@@ -3,10 +3,13 @@
 import hashlib
 import json
 import re
+import zipfile
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 
+import numpy as np
 from pydantic import ValidationError
 
 from lesionlens import resources
@@ -14,15 +17,18 @@ from lesionlens.engine.errors import ModelError
 from lesionlens.engine.folders import data_folder
 from lesionlens.engine.imaging import PET_ROLES, Exam, Role
 from lesionlens.engine.models.card import FORMAT_VERSION
+from lesionlens.engine.models.classifier.bands import Outcomes
 from lesionlens.engine.models.classifier.card import ClassifierCard
 from lesionlens.engine.models.segmenter.card import SegmenterCard
 from lesionlens.engine.writing import replacing
 
 CARD_FILE = "card.json"
 WEIGHTS_FILE = "weights.safetensors"
+RESULTS_FILE = "out-of-fold.npz"
 GRAPH_FILE = "network.onnx"
 RESTORE_ADVICE = "Copy the model folder again, or train it again."
 _BUNDLED_FOLDER = Path(resources.__file__).parent / "models"
+_RETIRED_FOLDER = _BUNDLED_FOLDER / "_retired"
 _LARGEST_CARD_MB = 20
 _NUMBER_LIST = re.compile(r"\[\n[-+\d\s.,e]+\]")
 
@@ -41,14 +47,17 @@ class Model:
 
     @property
     def weights_path(self) -> Path:
-        return self.folder / WEIGHTS_FILE
+        """A retired card may share the weights of the model that followed it."""
+        own = self.folder / WEIGHTS_FILE
+        shares = self.folder.parent.parent == _RETIRED_FOLDER and not own.exists()
+        return _BUNDLED_FOLDER / self.name / WEIGHTS_FILE if shares else own
 
     @cached_property
     def content_hash(self) -> str:
         """Changes whenever the card or the weights do, so that a saved result names its maker."""
         digest = hashlib.sha256()
-        for name in (CARD_FILE, WEIGHTS_FILE):
-            with (self.folder / name).open("rb") as file:
+        for path in (self.folder / CARD_FILE, self.weights_path):
+            with path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
         return digest.hexdigest()[:16]
 
@@ -92,9 +101,29 @@ def read_model(folder: Path) -> Model:
         raise _SegmenterError(
             f"The model in {folder} outlines the {card.outlines}, and predicts nothing."
         )
-    if not (folder / WEIGHTS_FILE).is_file():
+    model = Model(folder.resolve().name, folder, _with_bands(card, folder))
+    if not model.weights_path.is_file():
         raise ModelError(f"The model folder {folder} has no {WEIGHTS_FILE}. {RESTORE_ADVICE}")
-    return Model(folder.resolve().name, folder, card)
+    return model
+
+
+def _with_bands(card: ClassifierCard, folder: Path) -> ClassifierCard:
+    """A version-1 card has none, but the results of its validation may lie beside it."""
+    if card.bands is None and (folder / RESULTS_FILE).is_file():
+        with (
+            suppress(OSError, ValueError, LookupError, EOFError, zipfile.BadZipFile),
+            (folder / RESULTS_FILE).open("rb") as file,
+            np.load(file) as results,
+        ):
+            labels = results["labels"]
+            if (labels.sum(), len(labels)) == (card.training.positives, card.training.lesions):
+                return card.with_outcomes(Outcomes.of(results["probability"][0], labels))
+    return card
+
+
+def retired_models() -> list[Model]:
+    """Bundled models as earlier releases had them, which locked studies and saved results name."""
+    return [read_model(folder) for folder in sorted(_RETIRED_FOLDER.glob("*/*/"))]
 
 
 def write_card(folder: Path, card: ClassifierCard) -> None:

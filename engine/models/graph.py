@@ -20,7 +20,7 @@ _TOLERANCE = 1e-3
 def cpu_runtime(model: Model, weights: Weights) -> Runtime:
     """The model's folder is only read. torch is imported only where that holds no fitting graph."""
     cached = cache_folder() / "graphs" / f"{model.content_hash}.onnx"
-    for path in (model.folder / GRAPH_FILE, cached):
+    for path in (model.weights_path.with_name(GRAPH_FILE), cached):
         if runtime := _if_it_fits(path, model, weights):
             return runtime
     with suppress(ModelError, SaveError):

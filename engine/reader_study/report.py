@@ -125,11 +125,14 @@ def _model(results: Results) -> Iterator[str]:
         return
     yield "<h2>The model alone, on the marked candidates</h2>"
     yield paragraph(
-        f"In the aided arm the model gave a verdict at {accuracy.on_lesions} places on lesions and "
+        f"In the aided arm the model gave a score at {accuracy.on_lesions} places on lesions and "
         f"{accuracy.elsewhere} elsewhere, and withheld {accuracy.withheld}. Readers chose these "
         "places, and some were not kept as marks. The model never saw a lesion that nobody "
         "clicked, so its figures cannot be compared or pooled with the readers'."
     )
+    if accuracy.bands:
+        rows = [(band.capitalize(), str(tally)) for band, tally in accuracy.bands.items()]
+        yield table(["Score that the reader saw", "Places that lay on a lesion"], rows)
     if accuracy.auc and accuracy.sensitivity and accuracy.specificity:
         yield table(
             ["Measure", "Model (95% CI, resampling cases)", "Calling every candidate a lesion"],

@@ -10,7 +10,7 @@ from lesionlens.engine.imaging.identity import Patient
 from lesionlens.engine.imaging.scanning import scan
 from lesionlens.engine.imaging.selection import pick_study
 from lesionlens.engine.imaging.study import Content
-from lesionlens.engine.models.catalog import Model, find_model
+from lesionlens.engine.models.catalog import Model, find_model, retired_models
 from lesionlens.engine.progress import Progress, silent
 from lesionlens.engine.reader_study.schedule import Step, washout_ends
 from lesionlens.engine.reader_study.study import CaseImages, ReaderCopy, now
@@ -30,7 +30,8 @@ def model_for(copy: ReaderCopy, copy_path: Path) -> Model:
     locked = copy.plan.model
     if locked is None:
         raise ModelError("This study has an aided arm, but names no model.")
-    for place in (locked.folder, copy_path.parent / locked.name, locked.name):
+    retired = (model.folder for model in retired_models())
+    for place in (locked.folder, copy_path.parent / locked.name, locked.name, *retired):
         with suppress(ModelError):
             model = find_model(place)
             if model.content_hash == locked.content_hash:

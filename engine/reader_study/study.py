@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from pydantic import AwareDatetime, Field
 
 from lesionlens.engine.imaging import Point, Role
+from lesionlens.engine.models.classifier.bands import Band
 from lesionlens.engine.models.record import Record
 from lesionlens.engine.reader_study.plan import Arm, StudyPlan
 from lesionlens.engine.reader_study.truth import TrueLesion
@@ -51,6 +52,8 @@ class Candidate(Record):
     point_mm: Point
     probability: Annotated[float, Field(ge=0, le=1)] | None
     """None if the verdict was withheld."""
+    band: Band | None = None
+    """As the reader saw it."""
 
 
 class Reading(Record):

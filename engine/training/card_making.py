@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from lesionlens.engine.cohorts.patch_set import PatchSet
+from lesionlens.engine.models.classifier.bands import Outcomes
 from lesionlens.engine.models.classifier.card import (
     Background,
     ClassifierCard,
@@ -34,7 +35,7 @@ def make_card(
     )
     decision = fit_decision(held_out, settings.weighting, repeats=repeats)
     *others, positive = patch_set.classes
-    return ClassifierCard(
+    card = ClassifierCard(
         name=about.name or name,
         predicts=about.predicts or f"“{positive}” as against “{'” and “'.join(others)}”",
         applies_to=about.applies_to,
@@ -61,6 +62,7 @@ def make_card(
         reliability=reliability,
         background=Background.of(results.logits[0]),
     )
+    return card.with_outcomes(Outcomes.of(results.probability[0], results.labels))
 
 
 def _validation(patch_set: PatchSet, settings: Settings, results: OutOfFold) -> Validation:

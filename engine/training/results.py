@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 
 from lesionlens.engine.errors import ModelError
 from lesionlens.engine.imaging import Floats
+from lesionlens.engine.models.catalog import RESULTS_FILE
 from lesionlens.engine.writing import replacing
 
-RESULTS_FILE = "out-of-fold.npz"
+__all__ = ["RESULTS_FILE", "OutOfFold"]
+
 _VERSION = 1
 _NAMED = ("margins", "baselines", "heads", "variants", "by_class")
 

@@ -6,9 +6,11 @@ from pathlib import Path
 from lesionlens.engine.cohorts.patch_set import PatchSet
 from lesionlens.engine.errors import ModelError
 from lesionlens.engine.models.catalog import GRAPH_FILE, WEIGHTS_FILE, Model, read_model, write_card
+from lesionlens.engine.models.classifier.attribution import channel_means
 from lesionlens.engine.models.classifier.card import ClassifierCard
 from lesionlens.engine.models.classifier.novelty import Novelty
 from lesionlens.engine.models.graph import write_graph
+from lesionlens.engine.models.predictor import Predictor
 from lesionlens.engine.models.runtimes.network import Network
 from lesionlens.engine.models.weights import read_weights, write_weights
 from lesionlens.engine.training.card_making import make_card
@@ -55,7 +57,9 @@ def train(
     novelty = Novelty.fit(patches, features_of(trainer, plan.final, patches))
     trainer.write_log(folder)
     results.write(folder)
-    write_model(folder, card, trainer.network(plan.final), novelty)
+    model = write_model(folder, card, trainer.network(plan.final), novelty)
+    means = channel_means(Predictor(model, str(device)), patches)
+    write_card(folder, card := card.model_copy(update={"channel_means": means}))
     if checkpoints is None:
         store.clear()
     return card

@@ -53,7 +53,7 @@ def command(name: str | None, copy_to: Path | None, as_json: bool) -> None:
 
 def _as_json(model: Model) -> dict[str, object]:
     card = model.card
-    bulky = {"background": True, "comparisons": True, "training": {"patients"}}
+    bulky = {"background": True, "outcomes": True, "comparisons": True, "training": {"patients"}}
     fields = card.model_dump(mode="json", exclude=bulky)  # type: ignore[arg-type]
     fields["training"]["base_rate"] = card.training.base_rate
     fields["validation"]["beats_chance"] = card.validation.beats_chance

@@ -13,7 +13,10 @@ from lesionlens import engine
 from lesionlens.engine.errors import InputError, LesionLensError
 from lesionlens.engine.imaging import MAIN_ROLES, Exam, Point, format_point
 from lesionlens.engine.models import catalog
-from lesionlens.engine.models.classifier.wording import seen_patient_notes
+from lesionlens.engine.models.classifier.wording import (
+    format_signed,
+    seen_patient_notes,
+)
 from lesionlens.engine.progress import Progress
 from lesionlens.viewer.cli.console import (
     device_option,
@@ -158,6 +161,7 @@ def _print(entries: Sequence[_Entry]) -> None:
 
 def _lines(prediction: Prediction) -> Iterator[tuple[str, str]]:
     yield "Result", prediction.headline
+    yield from (("Evidence", sentence) for sentence in prediction.support)
     yield "Model", prediction.model
     if prediction.reliable:
         yield from _figures(prediction)
@@ -175,5 +179,12 @@ def _figures(prediction: Prediction) -> Iterator[tuple[str, str]]:
     strongest = sorted(views, key=lambda view: -abs(view[1]))[:_STRONGEST_VIEWS]
     journey = f"{prediction.base[positive]:.3f} → {prediction.scores[positive]:.3f}"
     yield "Score", f"“{positive}”, from its base value: {journey}"
-    yield "Views", ", ".join(f"{name} {value:+.3f}" for name, value in strongest) + ", …"
-    yield "Images", ", ".join(f"{r.upper()} {v:+.3f}" for r, v in prediction.channels.items())
+    yield (
+        "Views",
+        "; ".join(f"{name} {format_signed(value, 3)}" for name, value in strongest) + ", …",
+    )
+    channels = prediction.channels.items()
+    yield (
+        "Images",
+        ", ".join(f"{role.upper()} {format_signed(value, 3)}" for role, value in channels),
+    )

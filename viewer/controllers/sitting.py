@@ -220,7 +220,9 @@ class Sitting(QObject):
                 QTimer.singleShot(0, self, self._stop_for_changed_model)
                 return
             probability = said.positive_probability if said.reliable else None
-            candidates[said.point_mm] = Candidate(point_mm=said.point_mm, probability=probability)
+            candidates[said.point_mm] = Candidate(
+                point_mm=said.point_mm, probability=probability, band=said.band
+            )
         if (latest := tuple(candidates.values())) != reading.candidates:
             self._reading = reading.model_copy(update={"candidates": latest})
             self._save_progress()

@@ -190,5 +190,4 @@ def _in_brief(result: Result) -> str:
         return result.error or "…"
     if not prediction.reliable:
         return f"no verdict. {prediction.reasons[0]}"
-    positive = f"“{prediction.classes[-1]}” {prediction.positive_probability:.2f}"
-    return f"{prediction.verdict} (probability of {positive})"
+    return f"{prediction.title}, {prediction.positive_probability:.2f}"

@@ -9,9 +9,6 @@ from PySide6.QtWidgets import QApplication, QToolButton
 
 from lesionlens.viewer import theme
 
-RAISES = "#F2793D"
-LOWERS = theme.ACCENT
-
 LEFT, CENTRE, RIGHT = 0.0, 0.5, 1.0
 
 
@@ -30,12 +27,8 @@ def faded(colour: str, opacity: float) -> QColor:
     return result
 
 
-def sign_colour(value: float) -> str:
-    return RAISES if value >= 0 else LOWERS
-
-
-def figure(value: float, decimals: int = 2, *, signed: bool = False) -> str:
-    return f"{value:{'+' if signed else ''}z.{decimals}f}".replace("-", "−")
+def figure(value: float, decimals: int = 2) -> str:
+    return f"{value:z.{decimals}f}".replace("-", "−")
 
 
 def write(

@@ -1,6 +1,8 @@
 """Which channel, and which place in it, a result rests on.
 
 Both are found by putting the mean training patch in place of a part, and running the model again.
+Nearly every real patch scores above that blur, so a channel's value is then taken from its mean
+over real patches. Those themselves cannot stand in, as a model folder holds no patient's image.
 """
 
 import itertools
@@ -17,12 +19,13 @@ from lesionlens.engine.progress import Progress, silent
 _STEPS = 8
 """Along each side. A covered square is two steps wide, so that neighbours overlap by half."""
 _BATCH = 21
+_COHORT_SAMPLE = 64
 
 
 def channel_shapley(
     predictor: Predictor, patch: Patches, progress: Progress = silent
 ) -> tuple[float, dict[Role, float]]:
-    """The mean patch's positive score, and each role's exact share of the way to this patch's."""
+    """The cohort's mean positive score, and each role's share of the way to this patch's."""
     card = predictor.model.card
     roles = card.recipe.roles
     player_of = [roles.index(channel.role) for channel in card.recipe.channels]
@@ -31,7 +34,16 @@ def channel_shapley(
         progress("Weighing the channels", done, 2 ** len(roles))
         mixed = np.where(present[player_of, None, None], patch, predictor.novelty.mean_patch)
         worth.append(float(card.aggregation.scores(predictor.run(mixed).logits)[-1]))
-    return worth[0], dict(zip(roles, shapley_values(worth).tolist(), strict=True))
+    usual = np.array([card.channel_means.get(role, 0.0) for role in roles])
+    values = (shapley_values(worth) - usual).tolist()
+    return worth[0] + float(usual.sum()), dict(zip(roles, values, strict=True))
+
+
+def channel_means(predictor: Predictor, patches: Patches) -> dict[Role, float]:
+    """For a card that has none yet, over a seeded sample of its training patches."""
+    rows = np.random.default_rng(0).permutation(len(patches))[:_COHORT_SAMPLE]
+    values = [channel_shapley(predictor, patch)[1] for patch in patches[rows]]
+    return {role: float(np.mean([each[role] for each in values])) for role in values[0]}
 
 
 def occlusion(predictor: Predictor, patch: Patches, progress: Progress = silent) -> Patches:

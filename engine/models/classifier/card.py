@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field, PositiveFloat, model_validator
 
-from lesionlens.engine.imaging import Floats
+from lesionlens.engine.imaging import Floats, Role
 from lesionlens.engine.models.card import Card
 from lesionlens.engine.models.classifier.aggregation import (
     Aggregation,
@@ -19,6 +19,7 @@ from lesionlens.engine.models.classifier.aggregation import (
     logits_of,
     view_scores,
 )
+from lesionlens.engine.models.classifier.bands import Bands, Outcomes, Share
 from lesionlens.engine.models.classifier.recipe import PatchRecipe, Range
 from lesionlens.engine.models.classifier.trained_on import TrainedOn
 from lesionlens.engine.models.classifier.usage import presumes_diagnosis, usual_caution
@@ -29,8 +30,6 @@ from lesionlens.engine.statistics import CHANCE
 MOST_CLASSES = 8
 
 _MOST_COHORT_ROWS = 600
-
-Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Architecture(Record):
@@ -162,7 +161,10 @@ class ClassifierCard(Card):
     caution: str = ""
     """What a low score does not mean, as a sentence. It goes with every result."""
     threshold: Share
-    """A calibrated probability at or above this is called positive."""
+    """Where the validation's sensitivity and specificity are taken."""
+    outcomes: Outcomes | None = None
+    bands: Bands | None = None
+    """Without them, a score is low or high by the threshold."""
     validation: Validation
     training: TrainingData
     architecture: Architecture
@@ -173,6 +175,8 @@ class ClassifierCard(Card):
     """Shown beside the result, each with its own calibration: the single view and plain TTA."""
     reliability: Reliability
     background: Background
+    channel_means: dict[Role, float] = Field(default_factory=dict)
+    """Each role's mean Shapley value over real training patches, from which a lesion's is taken."""
 
     @model_validator(mode="before")
     @classmethod
@@ -191,7 +195,7 @@ class ClassifierCard(Card):
         if len(set(self.classes)) < len(self.classes):
             raise ValueError("two classes have the same name")
         if len(set(self.view_names)) < len(self.views):
-            raise ValueError("two views have the same name")
+            raise ValueError("two views are the same")
         weights = (aggregation.weights for aggregation in (self.aggregation, *self.comparisons))
         per_view: list[Sequence[object]] = [*weights, *self.background.log_odds]
         if any(len(values) != len(self.views) for values in per_view):
@@ -203,14 +207,12 @@ class ClassifierCard(Card):
             raise ValueError("the weights and background do not fit its classes")
         return self
 
+    def with_outcomes(self, outcomes: Outcomes) -> Self:
+        return self.model_copy(update={"outcomes": outcomes, "bands": Bands.of(outcomes)})
+
     @property
     def view_names(self) -> tuple[str, ...]:
         return tuple(view.name for view in self.views)
-
-    @property
-    def background_scores(self) -> Floats:
-        """(lesions, views, classes): the cohort's view scores, in the aggregation's space."""
-        return view_scores(self.background.logits, self.aggregation.space)
 
     @property
     def background_mean(self) -> Floats:

@@ -10,9 +10,10 @@ from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.imaging import Floats, Point, Role, Volume
 from lesionlens.engine.models.card import RESEARCH_ONLY
 from lesionlens.engine.models.classifier.aggregation import StoredLogits, logits_of
-from lesionlens.engine.models.classifier.usage import usual_caution
+from lesionlens.engine.models.classifier.bands import Band, Bands, Tally
+from lesionlens.engine.models.classifier.usage import outcome_words, usual_caution
 from lesionlens.engine.models.classifier.views import Patches
-from lesionlens.engine.models.classifier.wording import format_auc
+from lesionlens.engine.models.classifier.wording import format_auc, limits_in_words
 from lesionlens.engine.models.record import Record
 
 
@@ -52,6 +53,22 @@ class Standing(Record):
     optimistic: bool
     caution: str = ""
     """Empty in a result that was saved before cards had one."""
+    bands: Bands | None = None
+
+    def band(self, probability: float) -> Band:
+        if self.bands:
+            return self.bands.band(probability)
+        return Band.HIGH if probability >= self.threshold else Band.LOW
+
+    def tally(self, band: Band) -> str:
+        """How many of the validation lesions in a band were positive."""
+        if self.bands:
+            return str(self.bands.tallies[band])
+        hit, false = self.sensitivity, 1 - self.specificity
+        if band is Band.LOW:
+            hit, false = 1 - hit, 1 - false
+        positives, others = hit * self.base_rate, false * (1 - self.base_rate)
+        return f"{positives / (positives + others):.0%} of" if positives + others else "0 of 0"
 
 
 class Prediction(Record):
@@ -63,6 +80,8 @@ class Prediction(Record):
     model: str
     model_hash: str
     point_mm: Point
+    centre_mm: Point | None = None
+    """Where the model looked, if it finds the lesion's own centre."""
     classes: tuple[str, ...]
     """The positive one is last."""
     probability: dict[str, float]
@@ -82,7 +101,7 @@ class Prediction(Record):
     channels: dict[Role, float] = Field(default_factory=dict)
     """Each role's Shapley value for the positive score. Empty until the checks are in."""
     channel_base: float | None = None
-    """The positive score of the mean training patch. With `channels` it sums to the score."""
+    """The cohort's mean positive score. With `channels` it sums to the score."""
     click_range: tuple[float, float] | None = None
     """The lowest and highest probability over clicks 2 mm away. None until the checks are in."""
     clicks_tried: int = 0
@@ -91,6 +110,10 @@ class Prediction(Record):
     """Why it is unreliable, each as a sentence."""
     notes: tuple[Doubt, ...] = ()
     """What else the reader should know."""
+    evidence: tuple[str, ...] = ()
+    """The lesion's values against its gland's, in words."""
+    nearest: Tally | None = None
+    """Of the validation lesions that scored most alike."""
     standing: Standing
     device: str = ""
 
@@ -122,13 +145,37 @@ class Prediction(Record):
         return (*self.reasons, *self.notes)
 
     @property
+    def band(self) -> Band | None:
+        return self.standing.band(self.positive_probability) if self.reliable else None
+
+    @property
     def verdict(self) -> str | None:
-        """The class at the model's threshold, or None if it is withheld."""
-        if not self.reliable:
-            return None
-        if self.positive_probability >= self.standing.threshold:
-            return self.classes[-1]
-        return max(self.classes[:-1], key=self.probability.__getitem__)
+        """The class that a low or high score points to. People get `headline` instead."""
+        if self.band is Band.LOW:
+            return max(self.classes[:-1], key=self.probability.__getitem__)
+        return self.classes[-1] if self.band is Band.HIGH else None
+
+    @property
+    def title(self) -> str:
+        return f"{self.band} score" if self.band else "no verdict"
+
+    @property
+    def tally(self) -> str:
+        """What the band meant in validation; empty if there is none."""
+        if self.band is None:
+            return ""
+        tally = self.standing.tally(self.band)
+        if tally == "0 of 0":
+            return "No validation finding had such a score."
+        return f"In validation, {tally} such findings {outcome_words(self.classes)}."
+
+    @property
+    def support(self) -> tuple[str, ...]:
+        """The sentences that lead an explanation."""
+        if not (self.nearest and self.reliable):
+            return self.evidence
+        count, words = self.nearest, outcome_words(self.classes)
+        return *self.evidence, f"Of the validation findings that scored nearest, {count} {words}."
 
     @property
     def accuracy(self) -> str:
@@ -148,12 +195,7 @@ class Prediction(Record):
         """One line. It holds no number if the verdict is withheld."""
         if not self.reliable:
             return f"No verdict. {' '.join(self.reasons)}"
-        side = "at or above" if self.verdict == self.classes[-1] else "below"
-        return (
-            f"{self.verdict}: the probability of “{self.classes[-1]}” is "
-            f"{self.positive_probability:.2f}, {side} the threshold of "
-            f"{self.standing.threshold:.2f}."
-        )
+        return f"{self.title.capitalize()} ({self.positive_probability:.2f}). {self.tally}"
 
     @property
     def context(self) -> tuple[str, ...]:
@@ -161,9 +203,8 @@ class Prediction(Record):
         standing = self.standing
         caveat = "; optimistic, as it also chose the settings" if standing.optimistic else ""
         return (
-            f"In training, {standing.base_rate:.0%} of lesions were “{self.classes[-1]}”.",
-            f"At its threshold of {standing.threshold:.2f}, sensitivity is "
-            f"{standing.sensitivity:.0%} and specificity {standing.specificity:.0%}.",
+            f"Of all validation findings, {standing.base_rate:.0%} {outcome_words(self.classes)}.",
+            limits_in_words(standing.bands, standing.threshold),
             f"Validation {self.accuracy}{caveat}.",
             standing.caution or usual_caution(self.classes),
             RESEARCH_ONLY,
@@ -188,7 +229,9 @@ class Prediction(Record):
         """The stored fields and what follows from them, as the command line prints it."""
         return {
             "reliable": self.reliable,
+            "band": self.band,
             "verdict": self.verdict,
+            "headline": self.headline,
             "warnings": self.warnings,
             "warning_codes": [warning.code for warning in self.warnings],
             "context": self.context,

@@ -9,6 +9,19 @@ _CAUTIONS: dict[tuple[str, ...], str] = {
 }
 
 
+_OUTCOMES = {
+    "significant": "were significant cancer",
+    "suspicious": "were rated suspicious",
+    "high risk": "were high-risk cancer",
+    "mutant": "had a mutation",
+}
+
+
+def outcome_words(classes: tuple[str, ...]) -> str:
+    """Completes "5 of 90 such findings …"."""
+    return _OUTCOMES[classes[-1]] if classes in _CAUTIONS else f"were “{classes[-1]}”"
+
+
 def usual_caution(classes: tuple[str, ...]) -> str:
     return _CAUTIONS.get(classes, f"A low score does not exclude “{classes[-1]}”.")
 

@@ -1,4 +1,4 @@
-"""The 26 test-time views of ClassTTA (Jung et al. 2026), as named values.
+"""The 26 test-time views of ClassTTA (Jung et al. 2026), as values.
 
 The article gives their kinds and ranges but no list; this one is ours. A card stores its views
 whole, so that a later change here cannot change a trained model.
@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from lesionlens.engine.imaging import Floats
 from lesionlens.engine.models.record import Record
@@ -22,7 +22,6 @@ Patches: TypeAlias = NDArray[np.float32]
 class View(Record):
     """Applied in the order of the fields. Directions are those of the screen."""
 
-    name: str
     severe: bool = False
     flip_horizontal: bool = False
     flip_vertical: bool = False
@@ -36,38 +35,61 @@ class View(Record):
     brightness: float = 1.0
     """A factor on every value."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _without_name(cls, fields: Any) -> Any:
+        """A version-1 card names its views."""
+        is_named = isinstance(fields, dict) and "name" in fields
+        return {key: each for key, each in fields.items() if key != "name"} if is_named else fields
 
-IDENTITY = View(name="original")
+    @property
+    def name(self) -> str:
+        """In arrows and greys, since "left" would be the patient's, and "contrast" an injection."""
+        right, down = self.shift_right, self.shift_down
+        steps = {
+            "flip ↔": self.flip_horizontal,
+            "flip ↕": self.flip_vertical,
+            f"turn {self.turn_degrees:+g}°".replace("-", "−"): self.turn_degrees,
+            f"shift {'←→'[right > 0]} {abs(right):.0%}": right,
+            f"shift {'↑↓'[down > 0]} {abs(down):.0%}": down,
+            f"grey range ×{self.contrast:g}": self.contrast != 1,
+            f"all greys ×{self.brightness:g}": self.brightness != 1,
+        }
+        first, *others = [step for step, is_taken in steps.items() if is_taken] or ["original"]
+        return ", ".join([first, *(step.partition(" ")[2] for step in others)])
+
+
+IDENTITY = View()
 
 MILD_VIEWS = (
     IDENTITY,
-    View(name="mirror", flip_horizontal=True),
-    View(name="turn +5°", turn_degrees=5),
-    View(name="turn −5°", turn_degrees=-5),
-    View(name="turn +2.5°", turn_degrees=2.5),
-    View(name="turn −2.5°", turn_degrees=-2.5),
-    View(name="left 10%", shift_right=-0.1),
-    View(name="right 10%", shift_right=0.1),
-    View(name="up 10%", shift_down=-0.1),
-    View(name="down 10%", shift_down=0.1),
-    View(name="left 20%", shift_right=-0.2),
-    View(name="right 20%", shift_right=0.2),
-    View(name="up 20%", shift_down=-0.2),
-    View(name="down 20%", shift_down=0.2),
-    View(name="mirror +5°", flip_horizontal=True, turn_degrees=5),
-    View(name="mirror −5°", flip_horizontal=True, turn_degrees=-5),
-    View(name="mirror left", flip_horizontal=True, shift_right=-0.1),
-    View(name="mirror right", flip_horizontal=True, shift_right=0.1),
-    View(name="mirror up", flip_horizontal=True, shift_down=-0.1),
+    View(flip_horizontal=True),
+    View(turn_degrees=5),
+    View(turn_degrees=-5),
+    View(turn_degrees=2.5),
+    View(turn_degrees=-2.5),
+    View(shift_right=-0.1),
+    View(shift_right=0.1),
+    View(shift_down=-0.1),
+    View(shift_down=0.1),
+    View(shift_right=-0.2),
+    View(shift_right=0.2),
+    View(shift_down=-0.2),
+    View(shift_down=0.2),
+    View(flip_horizontal=True, turn_degrees=5),
+    View(flip_horizontal=True, turn_degrees=-5),
+    View(flip_horizontal=True, shift_right=-0.1),
+    View(flip_horizontal=True, shift_right=0.1),
+    View(flip_horizontal=True, shift_down=-0.1),
 )
 SEVERE_VIEWS = (
-    View(name="upside down", severe=True, flip_vertical=True),
-    View(name="turn +90°", severe=True, turn_degrees=90),
-    View(name="turn −90°", severe=True, turn_degrees=-90),
-    View(name="left 50%", severe=True, shift_right=-0.5),
-    View(name="right 50%", severe=True, shift_right=0.5),
-    View(name="brightness", severe=True, brightness=1.2),
-    View(name="contrast", severe=True, contrast=1.5),
+    View(severe=True, flip_vertical=True),
+    View(severe=True, turn_degrees=90),
+    View(severe=True, turn_degrees=-90),
+    View(severe=True, shift_right=-0.5),
+    View(severe=True, shift_right=0.5),
+    View(severe=True, brightness=1.2),
+    View(severe=True, contrast=1.5),
 )
 VIEWS = MILD_VIEWS + SEVERE_VIEWS
 """The first is the untouched patch."""

@@ -1,4 +1,4 @@
-"""A model's card in plain words, and why no model runs on a study. It does not import torch."""
+"""A model's card in plain words, and why no model runs on a study."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,7 +6,9 @@ from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.imaging import ROLE_NAMES, Exam
 from lesionlens.engine.models.card import RESEARCH_ONLY
 from lesionlens.engine.models.catalog import Model
+from lesionlens.engine.models.classifier.bands import LEAST_SENSITIVITY, LEAST_SPECIFICITY, Bands
 from lesionlens.engine.models.classifier.card import ClassifierCard, NamedEstimate, Validation
+from lesionlens.engine.models.classifier.usage import outcome_words
 from lesionlens.engine.statistics import CHANCE
 
 NO_EGFR_MODEL = (
@@ -18,6 +20,9 @@ _SEEN = Doubt(
     "A patient with this id or these images was in the training data, so the result may look too "
     "good.",
 )
+TOWARD, AWAY = "#E5484D", "#7C7CF0"
+"""Everywhere: what speaks for the positive class, and against it. Nothing else has these."""
+
 _STARTS = {"imagenet": "ImageNet weights", "byol": "BYOL pretraining", "random": "random weights"}
 _ORIGINS = {
     "phantom": "It was trained on phantoms, and refuses real patients.",
@@ -40,10 +45,10 @@ def describe_card(card: ClassifierCard) -> list[tuple[str, str]]:
             f"The network is {card.architecture.backbone}, started from {start}",
         ],
         "Validation": list(_validation(validation)),
+        "Bands": [limits_in_words(card.bands, card.threshold), *_tallies(card)],
         "Threshold": [
-            f"A probability of {card.threshold:.2f} or more is called “{positive}”. There, "
-            f"sensitivity is {validation.sensitivity:.0%} and specificity "
-            f"{validation.specificity:.0%}"
+            f"At a probability of {card.threshold:.2f}, sensitivity is "
+            f"{validation.sensitivity:.0%} and specificity {validation.specificity:.0%}"
         ],
         "Limits": [
             _ORIGINS.get(training.origin, ""),
@@ -55,6 +60,33 @@ def describe_card(card: ClassifierCard) -> list[tuple[str, str]]:
     }
     described = ((heading, _joined(sentences)) for heading, sentences in sections.items())
     return [(heading, text) for heading, text in described if text]
+
+
+def colour_of(value: float, classes: Sequence[str], name: str) -> str:
+    """Of what a view or an image adds to one class's score."""
+    return TOWARD if (value >= 0) == (name == classes[-1]) else AWAY
+
+
+def limits_in_words(bands: Bands | None, threshold: float) -> str:
+    if bands is None:
+        return f"A score is high from {threshold:.2f}, and low below that."
+    return (
+        f"A score is low below {bands.low_below:.2f} and high above {bands.high_above:.2f}, set on "
+        f"the validation findings for {LEAST_SENSITIVITY:.0%} sensitivity and "
+        f"{LEAST_SPECIFICITY:.0%} specificity."
+    )
+
+
+def format_signed(value: float, decimals: int) -> str:
+    """What rounds to zero has no sign."""
+    return f"{value:+.{decimals}f}".replace("-", "−") if round(value, decimals) else "≈0"
+
+
+def _tallies(card: ClassifierCard) -> Iterator[str]:
+    if card.bands and card.validation.beats_chance:
+        for band, tally in card.bands.tallies.items():
+            if tally.lesions:
+                yield f"{band.capitalize()}: {tally} {outcome_words(card.classes)}"
 
 
 def format_auc(auc: float, ci: tuple[float, float]) -> str:

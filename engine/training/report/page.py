@@ -9,6 +9,7 @@ from lesionlens.engine.imaging import Floats
 from lesionlens.engine.markup import bullets, paragraph, table, tag
 from lesionlens.engine.models.card import RESEARCH_ONLY
 from lesionlens.engine.models.classifier.card import ClassifierCard
+from lesionlens.engine.models.classifier.wording import describe_card
 from lesionlens.engine.outputs import Output
 from lesionlens.engine.statistics.metrics import Interval
 from lesionlens.engine.training.comparison import METRICS, Cell, compare
@@ -75,13 +76,14 @@ def _parts(report: Report) -> Iterator[str]:
             "An AUC's interval has no width where every resample agrees. That shows that "
             "the cohort is small or easy, and not that the figure is certain.",
         )
+    yield paragraph(dict(describe_card(card))["Bands"])
     yield _picture(plots.curves(report.scored), "ROC and calibration curves")
     if report.results:
         yield from _comparison(report.results)
     yield tag("h2", "What each view contributes")
     yield paragraph(
         "Each dot is a lesion, placed by how far the view moved the class's score "
-        "from its base value; red is a high score of that view. Severe views are marked with an "
+        "from its base value; dark is a high score of that view. Severe views are marked with an "
         "asterisk.",
     )
     yield _picture(plots.beeswarms(card, report.logits), "SHAP beeswarm of each class")

@@ -4,6 +4,7 @@ import io
 import math
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -62,7 +63,14 @@ def beeswarms(card: ClassifierCard, logits: Floats) -> bytes:
             values[..., index], base[index], scores[..., index], None, None, names
         )
         shap.plots.beeswarm(
-            own, len(names), ax=axes, show=False, plot_size=None, color_bar=False, s=8
+            own,
+            len(names),
+            ax=axes,
+            show=False,
+            plot_size=None,
+            color_bar=False,
+            color=colormaps["cividis_r"],
+            s=8,
         )
         axes.tick_params(labelsize=8)
         axes.locator_params(axis="x", nbins=4)

@@ -5,6 +5,7 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QFontMetrics, QPainter
 
 from lesionlens.engine.imaging import Floats
+from lesionlens.engine.models.classifier.wording import colour_of, format_signed
 from lesionlens.viewer import theme
 from lesionlens.viewer.docks import look
 from lesionlens.viewer.docks.answer import Answer
@@ -30,10 +31,14 @@ class Bars(ViewRows):
         return QFontMetrics(self._small).horizontalAdvance("+0.000") + 5
 
     def draw(self, painter: QPainter, answer: Answer, column: ClassColumn) -> None:
-        values = shap_values(answer)[:, column.side]
+        values, classes = shap_values(answer)[:, column.side], answer.card.classes
         for place, index in enumerate(column.order.tolist()):
             row, value = column.row(place), float(values[index])
-            colour = look.sign_colour(value) if answer.prediction.reliable else theme.MUTED
+            colour = (
+                colour_of(value, classes, classes[column.side])
+                if answer.prediction.reliable
+                else theme.MUTED
+            )
             left, right = sorted((round(column.zero_px) + (value >= 0), round(column.x(value))))
             height = round(0.68 * row.height())
             bar = QRectF(left, round(row.center().y() - height / 2), max(right - left, 1), height)
@@ -44,6 +49,4 @@ class Bars(ViewRows):
             else:
                 painter.fillRect(bar, QColor(colour))
             if answer.shows_numbers:
-                look.write(
-                    painter, row, look.figure(value, 3, signed=True), theme.MUTED, look.RIGHT
-                )
+                look.write(painter, row, format_signed(value, 3), theme.MUTED, look.RIGHT)

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QWidget
 from lesionlens.engine.imaging import Role
 from lesionlens.engine.lesions.measurements import Statistics
 from lesionlens.engine.lesions.wording import format_value
+from lesionlens.engine.models.classifier.wording import AWAY, TOWARD, format_signed
 from lesionlens.viewer import theme
 from lesionlens.viewer.docks import look
 from lesionlens.viewer.docks.answer import Answer
@@ -63,7 +64,7 @@ class Channels(QWidget):
         """The name, the Shapley value, the measured value and its unit."""
         answer, measured = self._answer, self._measured.get(role)
         value = answer.prediction.channels.get(role) if answer and answer.shows_numbers else None
-        share = "" if value is None else look.figure(value, signed=True)
+        share = "" if value is None else format_signed(value, 2)
         if measured is None:
             return role.upper(), share, "", ""
         name, level = ("mean", measured.mean) if measured.peak is None else ("max", measured.max)
@@ -84,7 +85,7 @@ class Channels(QWidget):
             return
         track, value = lines[1].adjusted(0, 4, 0, -4), values[role]
         reach = track.width() / 2 * value / max(1e-9, *map(abs, values.values()))
-        colour = look.sign_colour(value) if answer.prediction.reliable else theme.MUTED
+        colour = (TOWARD if value >= 0 else AWAY) if answer.prediction.reliable else theme.MUTED
         bar = QRectF(track.center().x(), track.top(), reach, track.height()).normalized()
         painter.fillRect(track, QColor(theme.RAISED))
         painter.fillRect(bar, QColor(colour))

@@ -1,4 +1,4 @@
-"""Lays out the three pages about the views, above the strip of images that they share."""
+"""Lays out the three pages about the views, between the evidence and the images that they share."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
@@ -27,7 +27,7 @@ from lesionlens.viewer.theme import plain_label, plain_tip
 # By tab: the line under the page, and the tab's tooltip.
 _PAGES = {
     "SHAP": (
-        "A bar to the right raises that class's score. Hollow: a severe view.",
+        "How each altered copy of the patch moved a score. Hollow: a severe change.",
         "What each augmented view adds to each class's score, from the cohort's mean",
     ),
     "Views": (
@@ -60,6 +60,7 @@ class ExplanationDock(QWidget):
         self._line.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self._invitation = plain_label(_INVITATION, tone="muted")
         self._invitation.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.support = plain_label()
         self._pages = QStackedWidget()
         self._body = QWidget()
         self._lay_out()
@@ -93,6 +94,7 @@ class ExplanationDock(QWidget):
         column = QVBoxLayout(self._body)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(3)
+        column.addWidget(self.support)
         column.addLayout(top)
         column.addLayout(caution)
         column.addWidget(self._pages, 1)
@@ -112,6 +114,7 @@ class ExplanationDock(QWidget):
         self._reveal.setVisible(answer is not None and not answer.shows_numbers)
         for page in (self.bars, self.gallery, self.swarm):
             page.set_answer(answer)
+        self.support.setText(" ".join(answer.prediction.support) if answer else "")
         self._point_at(self._pointed)
         self._show_images()
 
@@ -151,6 +154,7 @@ def _view_line(answer: Answer, index: int, side: int) -> str:
 
 def _channels_tip(answer: Answer) -> str:
     return (
-        f"What each image adds to the score of “{answer.card.classes[-1]}”, against the mean "
-        "training patch: its exact Shapley value.\nBelow it is the value measured in the outline."
+        f"What each image adds to the score of “{answer.card.classes[-1]}”, against "
+        f"{'the cohort' if answer.card.channel_means else 'the mean training patch'}: its Shapley "
+        "value.\nBelow it is the value measured in the outline."
     )

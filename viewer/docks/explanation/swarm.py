@@ -7,6 +7,7 @@ from PySide6.QtGui import QColor, QPainter, QPen, QPixmap
 from lesionlens.engine.imaging import Floats
 from lesionlens.engine.models.classifier.card import ClassifierCard
 from lesionlens.engine.models.classifier.shapley import view_shapley
+from lesionlens.engine.models.classifier.wording import colour_of
 from lesionlens.viewer import theme
 from lesionlens.viewer.docks import look
 from lesionlens.viewer.docks.answer import Answer
@@ -65,7 +66,8 @@ class Swarm(ViewRows):
         places = np.arange(x.shape[1]) + 0.5 + 0.42 * _scatter(x)
         y = column.box.top() + places * column.row(0).height()
         with QPainter(pixmap) as painter:
-            for colour, own in ((look.RAISES, values >= 0), (look.LOWERS, values < 0)):
+            for sign, own in ((1, values >= 0), (-1, values < 0)):
+                colour = colour_of(sign, card.classes, card.classes[column.side])
                 painter.setPen(QPen(look.faded(colour, 0.55), 1.6))
                 painter.drawPointsNp(x[own], y[own])  # type: ignore[arg-type]
         self._dots[column.side] = layout, pixmap

@@ -139,7 +139,6 @@ def _context(card: ClassifierCard) -> str:
     optimistic = ", optimistic" if validation.optimistic else ""
     return (
         f"{format_auc(validation.auc, validation.ci)}{optimistic}. "
-        f"Base rate {card.training.base_rate:.0%}; at the threshold, sensitivity "
-        f"{validation.sensitivity:.0%} and specificity {validation.specificity:.0%}. "
+        f"Base rate {card.training.base_rate:.0%}. "
         f"{card.caution} Research use only."
     )

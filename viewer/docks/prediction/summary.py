@@ -1,4 +1,4 @@
-"""One lesion's result: a verdict with its figures, or the reasons in its place."""
+"""One lesion's result: a band with its figures, or the reasons in its place."""
 
 from collections.abc import Callable
 
@@ -10,7 +10,7 @@ from lesionlens.engine.models.classifier.prediction import Prediction
 from lesionlens.viewer import theme
 from lesionlens.viewer.docks import look
 from lesionlens.viewer.docks.answer import Answer
-from lesionlens.viewer.docks.prediction.gauge import Gauge, verdict_colour
+from lesionlens.viewer.docks.prediction.gauge import Gauge, band_colour
 from lesionlens.viewer.theme import plain_label, plain_tip
 
 _METHOD_STYLE = f"background: {theme.RAISED}; border-radius: 3px; padding: 2px;"
@@ -25,6 +25,7 @@ class ResultSummary(QWidget):
         self._of_what.setWordWrap(False)
         self._number = plain_label(wrap=False)
         self._number.setFont(look.font(1.7, bold=True))
+        self._tally = plain_label()
         self._reasons = plain_label(tone="warning")
         self._reveal = look.link("Show the number anyway", reveal)
         self._gauge = Gauge()
@@ -43,13 +44,16 @@ class ResultSummary(QWidget):
         figures.addWidget(self._movement)
         column = _column(self)
         column.addLayout(top)
+        column.addWidget(self._tally)
         column.addWidget(self._reasons)
         column.addWidget(self._reveal)
         column.addWidget(self._figures)
 
     def show_answer(self, answer: Answer) -> None:
         prediction = answer.prediction
-        self._headline.setText(f"{answer.lesion.name} · {prediction.verdict or 'no verdict'}")
+        self._headline.setText(f"{answer.lesion.name} · {prediction.title}")
+        self._tally.setText(prediction.tally)
+        self._tally.setVisible(prediction.reliable)
         self._reasons.setText(" ".join(prediction.reasons))
         self._reasons.setVisible(not prediction.reliable)
         self._reveal.setVisible(not answer.shows_numbers)
@@ -59,6 +63,7 @@ class ResultSummary(QWidget):
     def show_pending(self, headline: str) -> None:
         """Without the last lesion's numbers, but in the same shape, so that nothing jumps."""
         self._headline.setText(headline)
+        self._tally.setText(" ")
         self._reasons.hide()
         self._reveal.hide()
         self._show_figures(None, checking=False)
@@ -76,7 +81,7 @@ class ResultSummary(QWidget):
         self._number.setText(f"{prediction.positive_probability:.2f}")
         self._number.setToolTip(plain_tip(f"The probability of {prediction.standing.predicts}"))
         palette = self._number.palette()
-        palette.setColor(QPalette.ColorRole.WindowText, QColor(verdict_colour(prediction)))
+        palette.setColor(QPalette.ColorRole.WindowText, QColor(band_colour(prediction.band)))
         self._number.setPalette(palette)
         self._movement.setText(prediction.movement + (" · checking…" if checking else ""))
         self._show_methods([f"{name} {value:.2f}" for name, value in prediction.methods.items()])

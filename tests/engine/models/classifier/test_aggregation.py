@@ -136,7 +136,7 @@ def test_shap_values_equal_those_of_the_shap_library(classes):
     card = ClassifierCard.model_construct(aggregation=aggregation, background=background)
     base, values = view_shapley(card, logits)
     for n in range(classes):
-        cohort = card.background_scores[..., n]
+        cohort = view_scores(card.background.logits, card.aggregation.space)[..., n]
         explainer = shap.LinearExplainer((weights[:, n], 0.0), (cohort.mean(0), np.cov(cohort.T)))
         own = view_scores(logits, "logits")[..., n]
         np.testing.assert_allclose(values[..., n], explainer.shap_values(own), atol=1e-9)
