@@ -4,7 +4,7 @@ import uuid
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from lesionlens.engine.doubts import Doubt
+from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.imaging.geometry import Point
 from lesionlens.engine.imaging.volume import Mask
 from lesionlens.engine.lesions.outline_settings import OutlineSettings
@@ -13,6 +13,7 @@ from lesionlens.engine.lesions.pirads import PiradsScores, category
 LESION_COLOURS = ("#E69F00", "#56B4E9", "#009E73", "#F0E442", "#CC79A7", "#D55E00", "#0072B2")
 """Okabe and Ito's palette, which colour-blind readers can tell apart."""
 ORGAN_ML = 500.0
+_MARKER_CODES = (Code.NOTHING_STANDS_OUT, Code.OUTSIDE_GLAND)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -45,6 +46,11 @@ class Lesion:
     @property
     def is_kept(self) -> bool:
         return not (self.provisional or self.overlay)
+
+    @property
+    def is_marker(self) -> bool:
+        """Whether its mask only marks a click that found nothing, until the reader shapes it."""
+        return self.settings is not None and any(w.code in _MARKER_CODES for w in self.warnings)
 
     @property
     def region_id(self) -> str:

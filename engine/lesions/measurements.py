@@ -9,6 +9,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from lesionlens.engine.anatomy.gland import gland_medians
+from lesionlens.engine.anatomy.location import Location, locate
 from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging.exam import Exam
@@ -51,6 +53,16 @@ class Measurements:
     tlg: float | None = None
     warnings: tuple[Doubt, ...] = ()
     """The outline's own, then those of measuring it."""
+    location: Location | None = None
+    """None without a gland, or outside it."""
+    gland_medians: Mapping[Role, float] = field(default_factory=dict)
+    is_marker: bool = False
+    """Whether the size is only that of a marker, and says nothing of a lesion."""
+
+    @property
+    def size_mm(self) -> float | None:
+        """The diameter that counts for PI-RADS."""
+        return None if self.is_marker else self.diameter_mm
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,6 +118,9 @@ def measure(exam: Exam, lesion: Lesion) -> Measurements:
         mtv_ml=mtv_ml,
         tlg=suv.mean * mtv_ml if suv and mtv_ml else None,
         warnings=tuple(warnings),
+        location=locate(exam, lesion.point_mm if lesion.is_marker else mask),
+        gland_medians=gland_medians(exam),
+        is_marker=lesion.is_marker,
     )
 
 

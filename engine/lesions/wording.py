@@ -33,13 +33,18 @@ def format_value(value: float, statistics: Statistics) -> str:
 
 
 def measurement_lines(measured: Measurements) -> list[tuple[str, str]]:
-    """(name, text) for the size, each image's values and the rule."""
+    """(name, text) for the size, the location, each image's values and the rule."""
     size = f"{measured.diameter_mm:.1f} mm axial, {format_volume(measured.volume_ml)} mL"
-    lines = [("Size", size)]
+    lines = [("Size", "none: a marker only" if measured.is_marker else size)]
+    if measured.location:
+        lines.append(("Location", f"{measured.location} (suggested)"))
     for role in sorted(measured.values, key=[*_SHORT_NAMES, *measured.values].index):
         each = measured.values[role]
         name = each.unit if role == Role.SUV and each.unit else _SHORT_NAMES.get(role, "Image")
-        lines.append((name, _statistics_text(each, "" if name == each.unit else each.unit)))
+        text = _statistics_text(each, "" if name == each.unit else each.unit)
+        if role in measured.gland_medians:
+            text += f"; gland median {format_value(measured.gland_medians[role], each)}"
+        lines.append((name, text))
         if role == Role.SUV and measured.mtv_ml is not None:
             lines.append(("MTV", f"{format_volume(measured.mtv_ml)} mL, TLG {measured.tlg:.1f}"))
     return [*lines, ("Outline", measured.rule)]

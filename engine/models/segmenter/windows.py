@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lesionlens.engine.anatomy.axes import reordered
 from lesionlens.engine.imaging.geometry import Floats, Grid
 from lesionlens.engine.imaging.volume import Mask
 from lesionlens.engine.models.segmenter.card import SegmenterCard
@@ -26,14 +27,7 @@ class Windows:
 
     @classmethod
     def over(cls, grid: Grid, card: SegmenterCard) -> "Windows":
-        cosines = np.array(card.directions) @ np.array(grid.axes).T
-        order = list(max(itertools.permutations(range(3)), key=lambda each: _fit(cosines, each)))
-        steps_mm = grid.steps_mm[order] * np.sign(cosines[range(3), order])[:, None]
-        shape = np.take(grid.shape, order)
-        image = Grid.from_steps(
-            shape.tolist(), grid.centre_mm - (shape - 1) / 2 @ steps_mm, steps_mm
-        )
-        return cls(image, card.window, np.array(card.spacing_mm))
+        return cls(reordered(grid, card.directions), card.window, np.array(card.spacing_mm))
 
     def central(self) -> Grid:
         return self._at(self.image.to_index(self.image.centre_mm), 1.0)
@@ -85,7 +79,3 @@ class Windows:
         first = np.floor(centre - step * (np.array(self.shape) - 1) / 2 + 0.501)
         steps_mm = self.image.steps_mm * step[:, None]
         return Grid.from_steps(self.shape, self.image.to_patient(first), steps_mm)
-
-
-def _fit(cosines: Floats, order: tuple[int, ...]) -> float:
-    return float(np.abs(cosines[range(3), order]).sum())
