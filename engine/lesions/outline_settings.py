@@ -1,4 +1,4 @@
-"""What steers a one-click outline. A lesion keeps these, so that the outline can be redone."""
+"""What steers an outline. A lesion keeps these, so that the outline can be redone."""
 
 import math
 import re
@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from lesionlens.engine.errors import InputError
+from lesionlens.engine.imaging.geometry import Point
 
+SHORTEST_LINE_MM, LONGEST_LINE_MM = 3.0, 300.0
 _SPELLING = re.compile(r"(suv)?\s*(\d+(?:[.,]\d+)?)\s*(%|suv)?", re.IGNORECASE)
 
 
@@ -60,12 +62,21 @@ class OutlineSettings:
     """The side of a cube around the click that the outline may not leave."""
     on_ct: bool = False
     """In a PET/CT, outline on the CT and not on the PET."""
+    line_mm: tuple[Point, Point] | None = None
+    """The ends of the lesion's long diameter, which then takes the place of the click."""
 
     def __post_init__(self) -> None:
         if not -1 <= self.grow <= 1:
             raise InputError(f"An outline's growth is from −1 to 1: got {self.grow:g}.")
         if self.box_mm is not None and not 0 < self.box_mm < math.inf:
             raise InputError(f"A bounding box is larger than 0 mm: got {self.box_mm:g}.")
+        if self.line_mm is not None:
+            length_mm = math.dist(*self.line_mm)
+            if not SHORTEST_LINE_MM <= round(length_mm, 1) <= LONGEST_LINE_MM:
+                raise InputError(
+                    f"The line is {length_mm:.1f} mm long. Draw it across the lesion's longest "
+                    f"diameter, from {SHORTEST_LINE_MM:g} to {LONGEST_LINE_MM:g} mm."
+                )
 
 
 DEFAULT_SETTINGS = OutlineSettings()

@@ -1,135 +1,54 @@
-"""A lung nodule from one click: a threshold between it and the lung, less wall and vessels."""
+"""One click on CT: as a nodule if it is small and distinct, else as a mass, else by contrast."""
 
 from dataclasses import replace
 
-import numpy as np
-from numpy.typing import NDArray
-from scipy import ndimage
-from scipy.spatial import ConvexHull
-
+from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.imaging.geometry import Point
 from lesionlens.engine.imaging.volume import Mask, Volume
-from lesionlens.engine.lesions.outline.compact import compact_body
-from lesionlens.engine.lesions.shapes import (
-    distances_mm,
-    filled,
-    row_ends,
-    thinning,
-    touches_edge,
-    unthinned,
+from lesionlens.engine.lesions.lesion import Lesion
+from lesionlens.engine.lesions.outline.contrast import outline_any
+from lesionlens.engine.lesions.outline.mass import find_mass
+from lesionlens.engine.lesions.outline.nodule import outline_nodule
+
+_RULE = "one click on CT"
+_LARGEST_NODULE_ML = 35.0
+"""A ball 4 cm across."""
+
+# Chosen on the tumours and nodules of the tuning patients (see docs/measuring.md).
+_SURELY_NODULE_ML, _SURELY_MASS_ML = 0.9, 4.2
+"""Balls 12 and 20 mm across."""
+_HALO = 1.3
+"""Between those, a mass this many times the nodule has lobes or ground glass that it missed."""
+
+_TOO_LARGE = Doubt(
+    Code.OUTLINE, "This is too large for a nodule: it may take in the hilum or the wall. Check it."
+)
+_NO_LUNG = Doubt(
+    Code.OUTLINE, "Nothing here is set off by aerated lung, which CT outlines rely on. Check it."
 )
 
-_LARGEST_REACH_MM = 70.0
-_MOST_VOXELS = 350_000
-"""A larger window, as a mass on thin slices needs, is thinned to this."""
-_SOLID_HU = 0.0
-"""Calcium and contrast would lift the threshold above a nodule's soft rim, so count as this."""
-_AERATED_HU = -500.0
-_LEAST_CONTRAST_HU = 80.0
-_MISS_MM = 4.0
-"""How far beside a nodule a click may fall."""
-_RAYS = 36
 
-# Chosen on the nodules of the tuning patients (see docs/measuring.md).
-_EDGE = 0.3
-"""Where the edge lies, from the lung's density (0) to the nodule's (1)."""
-_NECK = 0.65
-_RIM_MM = 0.7
-_SMOOTHING_MM = 0.4
-_CORE_MM = 1.5
+def outline_ct(ct: Volume, point_mm: Point, grow: float) -> Lesion:
+    """The method is chosen before growing, so that the outline does not jump with the slider."""
+    nodule = outline_nodule(ct, point_mm)
+    is_small = nodule is not None and nodule.volume_ml <= _SURELY_NODULE_ML
+    mass = None if is_small else find_mass(ct, point_mm)
+    if nodule and not (mass and _outgrows(mass.mask, nodule)):
+        mask = _grown(nodule, ct, point_mm, grow)
+        return Lesion(point_mm=point_mm, mask=mask, rule=_RULE)
+    if mass:
+        mask = mass.grown(grow)
+        warnings = mass.doubts or (_TOO_LARGE,) * (mask.volume_ml > _LARGEST_NODULE_ML)
+        return Lesion(point_mm=point_mm, mask=mask, rule=_RULE, warnings=warnings)
+    lesion = outline_any(ct, point_mm, grow)
+    return replace(lesion, warnings=(_NO_LUNG, *lesion.warnings))
 
 
-def outline_ct(ct: Volume, point_mm: Point, grow: float = 0.0) -> Mask | None:
-    """The nodule at the point, or None where nothing ends against aerated lung."""
-    plane = _clicked_plane(ct, point_mm)
-    from_click_mm = distances_mm(plane.grid, point_mm)
-    near = from_click_mm <= from_click_mm.min() + _CORE_MM
-    nodule_hu = min(float(np.median(plane.data[near])), _SOLID_HU)
-    lung_hu = _lung_density(plane, from_click_mm, nodule_hu)
-    if lung_hu is None:
-        return None
-    edge = _EDGE + (-0.18 if grow > 0 else -0.6) * grow
-    level_hu = lung_hu + edge * (nodule_hu - lung_hu)
-
-    exits_mm = _exits_mm(plane, point_mm, level_hu)
-    if len(exits_mm) < _RAYS / 4:
-        return None
-
-    # A small window is quick, and the wall is nearly flat within it.
-    reach_mm = 1.2 * float(np.percentile(exits_mm, 70)) + 4
-    while True:
-        whole = ct.cropped(ct.grid.box_around(point_mm, reach_mm))
-        strides, thin = thinning(whole.grid, _MOST_VOXELS)
-        window = _smoothed(Volume(whole.data[strides], thin))
-        dense = window.data >= level_hu
-        # Cavities and air bronchograms are part of a nodule.
-        candidate = filled(dense) & _within_lung(Mask(~dense, window.grid))
-        body = compact_body(
-            Mask(candidate, window.grid), point_mm, neck=_NECK - 0.2 * grow, rim_mm=_RIM_MM
-        )
-        clicked = body.data & (distances_mm(thin, point_mm) <= _MISS_MM)
-        body = unthinned(body, strides, whole.grid)
-        if not body.is_empty and not touches_edge(body, whole.grid, unless_edge_of=ct.grid):
-            return body.trimmed() if clicked.any() else None
-        if reach_mm >= _LARGEST_REACH_MM:
-            return None  # it is the mediastinum or the wall, or is one with them
-        reach_mm = min(1.6 * reach_mm, _LARGEST_REACH_MM)
+def _outgrows(mass: Mask, nodule: Mask) -> bool:
+    return nodule.volume_ml > _SURELY_MASS_ML or mass.volume_ml > _HALO * nodule.volume_ml
 
 
-def _clicked_plane(ct: Volume, point_mm: Point) -> Volume:
-    _, rows, columns = ct.grid.box_around(point_mm, _LARGEST_REACH_MM)
-    nearest = int(np.clip(np.floor(ct.grid.to_index(point_mm)[0] + 0.5), 0, ct.grid.shape[0] - 1))
-    return _smoothed(ct.cropped((slice(nearest, nearest + 1), rows, columns)))
-
-
-def _smoothed(ct: Volume) -> Volume:
-    sigma = [0, *(_SMOOTHING_MM / step for step in ct.grid.spacing_mm[1:])]
-    return replace(ct, data=ndimage.gaussian_filter(ct.data, sigma))
-
-
-def _lung_density(
-    plane: Volume, from_click_mm: NDArray[np.float64], nodule_hu: float
-) -> float | None:
-    """The density of the nearest lung that is clearly more aerated than the nodule."""
-    for reach_mm in (12.0, 25.0, 50.0):
-        around = plane.data[from_click_mm <= reach_mm]
-        lung = around[around < min(_AERATED_HU, nodule_hu - _LEAST_CONTRAST_HU)]
-        if lung.size > 0.15 * around.size:
-            return float(np.percentile(lung, 30))
-    return None
-
-
-def _exits_mm(plane: Volume, point_mm: Point, level_hu: float) -> NDArray[np.float64]:
-    """How far the rays from the click run until they meet lung; those into the wall never do."""
-    angles = np.linspace(0, 2 * np.pi, _RAYS, endpoint=False)[:, None]
-    along_mm = np.arange(0, _LARGEST_REACH_MM, 0.5)
-    _, row, column = plane.grid.to_index(point_mm)
-    rows = row + np.sin(angles) * along_mm / plane.grid.spacing_mm[1]
-    columns = column + np.cos(angles) * along_mm / plane.grid.spacing_mm[2]
-    lung = ndimage.map_coordinates(plane.data[0], (rows, columns), order=0, cval=np.inf) < level_hu
-    exits_mm: NDArray[np.float64] = along_mm[lung.argmax(axis=1)[lung.any(axis=1)]]
-    return exits_mm
-
-
-def _within_lung(aerated: Mask) -> NDArray[np.bool_]:
-    """The convex hull of the aerated voxels: it spans a nodule's base but leaves the wall out."""
-    shape = aerated.grid.shape
-    strides, _ = thinning(aerated.grid)
-    ends = row_ends(aerated.data[strides[0], strides[1]]) * (strides[0].step, strides[1].step, 1)
-    if not len(ends):
-        return np.zeros(shape, dtype=bool)
-    # Given some extent, the points of a single slice or row still have a hull.
-    extent = 0.25 * np.concatenate([np.eye(3), -np.eye(3)])
-    faces = ConvexHull((ends[:, None] + extent).reshape(-1, 3)).equations
-    faces = np.unique(faces.round(9), axis=0)
-
-    # Each face limits every row's columns from one side.
-    k, j = np.indices(shape[:2], sparse=True)
-    room = -(k[..., None] * faces[:, 0] + j[..., None] * faces[:, 1] + faces[:, 3])
-    slope = np.where(np.abs(faces[:, 2]) < 1e-9, 1e-9, faces[:, 2])
-    limit = room / slope
-    first = limit[..., slope < 0].max(axis=-1, keepdims=True)
-    last = limit[..., slope > 0].min(axis=-1, keepdims=True)
-    columns = np.arange(shape[2])
-    within: NDArray[np.bool_] = (columns >= first) & (columns <= last)
-    return within
+def _grown(nodule: Mask, ct: Volume, point_mm: Point, grow: float) -> Mask:
+    """As far as asked, or else as far as it goes without leaking or vanishing."""
+    attempts = (outline_nodule(ct, point_mm, share * grow) for share in (1, 0.7, 0.4) if grow)
+    return next(filter(None, attempts), nodule)
