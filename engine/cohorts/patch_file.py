@@ -11,7 +11,7 @@ from lesionlens.engine.cohorts.labels import AGGRESSIVENESS, SIGNIFICANCE, Task
 from lesionlens.engine.cohorts.patch_cache import Cut
 from lesionlens.engine.errors import InputError, LimitError
 from lesionlens.engine.imaging.volume import fingerprint_of
-from lesionlens.engine.models.classifier.recipe import PROSTATEX, PatchRecipe
+from lesionlens.engine.models.classifier.recipe import PROSTATEX, Channel, PatchRecipe
 
 _MAX_BYTES = 4 * 2**30
 _SHAPE = (len(PROSTATEX.channels), PROSTATEX.size_px, PROSTATEX.size_px)
@@ -21,10 +21,11 @@ def read_patch_file(
     path: Path, task: Task, recipe: PatchRecipe
 ) -> tuple[tuple[Row, ...], list[Cut | str]]:
     """The rows, labelled for the task, and their patches with the recipe's channels."""
+    kept = [index for each in recipe.channels if (index := _plane_for(each)) is not None]
     if (
         task not in (SIGNIFICANCE, AGGRESSIVENESS)
         or recipe.size_px != PROSTATEX.size_px
-        or any(channel not in PROSTATEX.channels for channel in recipe.channels)
+        or len(kept) < len(recipe.channels)
     ):
         raise InputError(
             f"{path} holds prostate patches that were cut by the recipe {PROSTATEX.name}, with "
@@ -44,13 +45,21 @@ def read_patch_file(
         )
         for index, patient in enumerate(patients)
     )
-    kept = [PROSTATEX.channels.index(channel) for channel in recipe.channels]
     return rows, [
         Cut(patch[kept], np.nan, (), False, fingerprint_of(patch))
         if np.all((patch >= 0) & (patch <= 1))
         else "Its values are not all from 0 to 1."
         for patch in patches
     ]
+
+
+def _plane_for(channel: Channel) -> int | None:
+    """The file holds ranks: the typical ones of today's recipe, or an older card's equalised."""
+    for index, own in enumerate(PROSTATEX.channels):
+        is_alike = (channel.role, channel.pixel_mm) == (own.role, own.pixel_mm)
+        if is_alike and (channel.scaling == "equalised" or channel.ranks == own.ranks):
+            return index
+    return None
 
 
 def _read(path: Path, required: tuple[str, ...]) -> tuple[np.ndarray, dict[str, list[str]]]:

@@ -17,12 +17,15 @@ from lesionlens.engine.models.classifier.recipe import (
     Channel,
     PatchRecipe,
 )
+from lesionlens.engine.models.segmenter.gland import with_gland
 from lesionlens.engine.progress import Progress
 
 _SAMPLE = 5
 # For the images that neither article covers: 64 mm around the lesion, in every role at hand.
 _CENTRED_CHANNELS = (
-    *(channel.model_copy(update={"pixel_mm": 1.0}) for channel in PROSTATE_CENTRED.channels),
+    Channel(role=Role.T2, pixel_mm=1.0, scaling="relative", window=(0, 3)),
+    Channel(role=Role.DWI, pixel_mm=1.0, scaling="relative", window=(0, 5)),
+    Channel(role=Role.ADC, pixel_mm=1.0, window=(0, 3000)),
     Channel(role=Role.CT, pixel_mm=1.0, window=(-1000, 400)),
     Channel(role=Role.CT, pixel_mm=1.0, window=(-160, 240)),
     Channel(role=Role.SUV, pixel_mm=1.0, window=(0, 30)),
@@ -67,10 +70,12 @@ def _recipe_for(exam: Exam, lesion: Lesion) -> PatchRecipe:
     if roles == {Role.CT}:
         if not cut_patch(exam, lesion, LUNG_NODULE).doubts:
             return LUNG_NODULE
-    else:
-        for recipe in (PROSTATE_CENTRED, PETCT_MASKED):
-            if roles <= set(recipe.roles):
-                return limited(recipe, roles)
+    elif roles <= set(PROSTATE_CENTRED.roles):
+        recipe = limited(PROSTATE_CENTRED, roles)
+        if not recipe.needs_gland or with_gland(exam).gland:
+            return recipe
+    elif roles <= set(PETCT_MASKED.roles):
+        return limited(PETCT_MASKED, roles)
     channels = tuple(channel for channel in _CENTRED_CHANNELS if channel.role in roles)
     if not channels:
         raise InputError("It has no axial T2, DWI, ADC, CT or PET from which to cut a patch.")

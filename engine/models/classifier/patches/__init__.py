@@ -16,6 +16,7 @@ from lesionlens.engine.imaging.volume import Mask, Volume
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.shapes import distances_mm
 from lesionlens.engine.models.classifier.patches import assumptions
+from lesionlens.engine.models.classifier.patches.anchoring import anchored
 from lesionlens.engine.models.classifier.patches.equalised import Equalised, equalised
 from lesionlens.engine.models.classifier.patches.planes import (
     largest_section,
@@ -23,6 +24,7 @@ from lesionlens.engine.models.classifier.patches.planes import (
     square_plane,
     upright,
 )
+from lesionlens.engine.models.classifier.patches.typical import typical_ranks
 from lesionlens.engine.models.classifier.recipe import Blanking, Channel, PatchRecipe
 
 _SMALLEST_LESION_MM = 6.0  # a smaller one is not enlarged further to fill a patch
@@ -43,20 +45,21 @@ class Patch:
 
 def cut_patch(exam: Exam, lesion: Lesion, recipe: PatchRecipe) -> Patch:
     """The lesion's patch. A missing role or outline, or a point outside the images, is refused."""
-    volumes = {role: upright(_placed(exam, role, recipe)) for role in recipe.roles}
+    images = anchored(exam, recipe)
     exam.require_inside(lesion.point_mm)
     mask = lesion.mask if recipe.uses_outline and lesion.mask and not lesion.mask.is_empty else None
     if mask is None and recipe.needs_outline:
         raise InputError(f"{lesion.name} has no outline, and the recipe {recipe.name} needs one.")
     section = largest_section(mask) if mask else None
     centre_mm = section.centroid_mm if section and recipe.centre == "outline" else lesion.point_mm
-    first = volumes[recipe.roles[0]].grid
+    first = images.volumes[recipe.roles[0]].grid
 
     planes: list[Volume] = []
-    doubts: list[Doubt] = []
-    notes: list[Doubt] = []
+    doubts, notes = list(images.doubts), list(images.notes)
+    if recipe.needs_gland:
+        doubts += assumptions.gland_doubts(exam.gland, centre_mm)
     for channel in recipe.channels:
-        volume = volumes[channel.role]
+        volume = images.volumes[channel.role]
         doubts += assumptions.image_doubts(volume, channel, centre_mm)
         doubts += assumptions.gap_doubts(volume, channel.role, centre_mm, mask)
         notes += _image_notes(volume, channel)
@@ -65,10 +68,13 @@ def cut_patch(exam: Exam, lesion: Lesion, recipe: PatchRecipe) -> Patch:
             plane = ranked.cut(centre_mm, recipe.size_px)
             doubts += ranked.doubts
             notes += ranked.notes
+        elif channel.scaling == "typical":
+            plane = typical_ranks(volume, channel, centre_mm, recipe.size_px, images.unit(channel))
+            doubts += assumptions.coverage_doubts(volume, channel.role, plane.grid, centre_mm)
         else:
             pixel_mm = channel.pixel_mm or _fitted_pixel_mm(section, centre_mm, recipe)
             grid = square_plane(first, centre_mm, pixel_mm, recipe.size_px)
-            per_unit = exam.suv_per_bw if channel.role == Role.SUV else 1.0
+            per_unit = exam.suv_per_bw if channel.role == Role.SUV else images.unit(channel)
             plane = _windowed(volume, channel, grid, per_unit)
         if section and recipe.blanking:
             plane = _blanked(plane, section, recipe.blanking)
@@ -87,13 +93,11 @@ def cut_patch(exam: Exam, lesion: Lesion, recipe: PatchRecipe) -> Patch:
 
 def prepare_exam(exam: Exam, recipe: PatchRecipe) -> None:
     """Do ahead of time the work on whole volumes that the first patch would wait for."""
+    if exam.volumes.keys() >= set(recipe.roles):
+        anchored(exam, recipe)
     for channel in recipe.channels:
         if channel.scaling == "equalised" and channel.role in exam.volumes:
             _equalised(exam, channel, recipe)
-
-
-def _placed(exam: Exam, role: Role, recipe: PatchRecipe) -> Volume:
-    return exam.aligned(role) if recipe.registered else exam.volume(role)
 
 
 def _moved(grid: Grid, exam: Exam, role: Role) -> Grid:

@@ -10,7 +10,7 @@ from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.imaging.geometry import Grid, Point
 from lesionlens.engine.imaging.roles import PET_ROLES, ROLE_NAMES, Role
 from lesionlens.engine.imaging.volume import Mask, Volume
-from lesionlens.engine.lesions.shapes import filled, largest_axial_diameter
+from lesionlens.engine.lesions.shapes import distances_mm, filled, largest_axial_diameter
 from lesionlens.engine.models.classifier.patches.planes import projected, square_plane
 from lesionlens.engine.models.classifier.recipe import Channel, Range
 
@@ -18,6 +18,9 @@ _STEEPEST_DEGREES = 35
 _SLACK = 1.02  # for rounding in headers
 _NEAR_GAP_MM = 5.0
 """A click that lies closer to a missing slice may be on the mere edge of its lesion."""
+_BEYOND_GLAND_MM = 6.0
+"""Allows for a tumour that extends beyond the gland, and for the error of the gland's outline."""
+_LEAST_COVERED = 0.9
 _LUNG_HU = (-990, -450)
 _LEAST_LUNG_SHARE = 0.12
 _FAINTEST_NODULE_HU = -820
@@ -66,6 +69,37 @@ def gap_doubts(volume: Volume, role: Role, centre_mm: Point, mask: Mask | None) 
     if volume.gaps and volume.has_gap_near(mask.positions_mm if mask else centre_mm, _NEAR_GAP_MM):
         yield Doubt(
             Code.MISSING_SLICES, f"Slices of the {ROLE_NAMES[role]} are missing at this lesion."
+        )
+
+
+def coverage_doubts(volume: Volume, role: Role, plane: Grid, centre_mm: Point) -> Iterator[Doubt]:
+    """The rim of a patch may leave the image, as if it were background. Its middle may not."""
+    margin = plane.shape[1] // 4
+    middle = np.indices(plane.shape)[..., margin:-margin, margin:-margin].reshape(3, -1).T
+    index = volume.grid.to_index(plane.to_patient(middle)) + 0.5
+    covered = np.all((index >= 0) & (index < volume.grid.shape), axis=1).mean()
+    if covered < _LEAST_COVERED and volume.grid.voxel_at(centre_mm) is not None:
+        yield Doubt(
+            Code.OUTSIDE_IMAGE,
+            f"The {ROLE_NAMES[role]} ends too close to this lesion: the model needs "
+            f"{margin * plane.spacing_mm[1]:g} mm of image around it.",
+        )
+
+
+def gland_doubts(gland: Mask | None, centre_mm: Point) -> Iterator[Doubt]:
+    if gland is None or gland.is_empty:
+        yield Doubt(
+            Code.NO_GLAND,
+            "The prostate has no outline, and the model takes its intensity scale from the gland.",
+        )
+        return
+    box = gland.grid.box_around(centre_mm, _BEYOND_GLAND_MM)
+    near_mm = distances_mm(gland.grid.cropped(box), centre_mm)[gland.data[box]]
+    if not np.any(near_mm <= _BEYOND_GLAND_MM):
+        yield Doubt(
+            Code.OUTSIDE_GLAND,
+            f"This point lies more than {_BEYOND_GLAND_MM:g} mm outside the prostate's outline, "
+            "and the model knows lesions of the prostate only.",
         )
 
 

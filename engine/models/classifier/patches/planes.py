@@ -51,3 +51,15 @@ def square_plane(like: Grid, centre_mm: ArrayLike, pixel_mm: float, size_px: int
     half_mm = (size_px - 1) / 2 * pixel_mm
     origin_mm = like.to_patient(index) - half_mm * np.add(like.axes[1], like.axes[2])
     return Grid((1, size_px, size_px), spacing_mm, as_point(origin_mm), like.axes)
+
+
+def plane_at_voxel(like: Grid, point_mm: ArrayLike, pixel_mm: float, size_px: int) -> Grid:
+    """One square slice around the nearest voxel of an upright grid, as PROSTATEx's were cut.
+
+    Its rows reach one further back than forward, and its columns the other way.
+    """
+    voxel_mm = like.to_patient(np.floor(like.to_index(point_mm) + 0.5))
+    reach_mm = pixel_mm * np.array([0, (size_px - 1) // 2, size_px // 2])
+    origin_mm = as_point(voxel_mm - reach_mm @ like.axes)
+    spacing_mm: Point = (like.spacing_mm[0], pixel_mm, pixel_mm)
+    return Grid((1, size_px, size_px), spacing_mm, origin_mm, like.axes)

@@ -19,7 +19,8 @@ from lesionlens.engine.models.classifier.recipe import (
     PROSTATE_SIZE_NORMALISED,
     PROSTATEX,
 )
-from tests.support.prostatex import KNOWN_LESIONS, read_prostatex
+from tests.support.prostatex import EQUALISED, KNOWN_LESIONS, with_published_gland
+from tests.support.scanners import with_volume
 from tests.support.scenes import centred_grid, prostate_exam, volume
 
 ORIGIN = (0.0, 0.0, 0.0)
@@ -28,11 +29,7 @@ KNOWN = Lesion(point_mm=KNOWN_LESIONS["ProstateX-0002"][0])
 
 @pytest.fixture(scope="module")
 def real(shared):
-    return read_prostatex(shared, "ProstateX-0002")
-
-
-def with_volume(exam, role, **changes):
-    return replace(exam, volumes={**exam.volumes, role: replace(exam.volumes[role], **changes)})
+    return with_published_gland(shared, "ProstateX-0002")
 
 
 def outlined(exam, radius_mm, point_mm=ORIGIN):
@@ -48,7 +45,7 @@ def ct_exam(radius_mm, around_hu=-850, inside_hu=30):
 def test_patches_cut_from_dicom_equal_the_cohorts(shared, real):
     with np.load(shared / "prostate" / "ProstateX-0002-patches.npz") as expected:
         points, patches = expected["position_mm"].tolist(), expected["patches"]
-    cut = [cut_patch(real, Lesion(point_mm=tuple(point)), PROSTATEX) for point in points]
+    cut = [cut_patch(real, Lesion(point_mm=tuple(point)), EQUALISED) for point in points]
     np.testing.assert_array_equal([patch.data for patch in cut], patches)
     assert [(patch.doubts, patch.notes) for patch in cut] == [((), ())] * 2
 
@@ -57,9 +54,10 @@ def test_registration_moves_only_what_the_recipe_registers(real):
     rigid = np.eye(4)
     rigid[0, 3] = 6
     moved = replace(real, alignment=Alignment(("adc", "dwi"), rigid, 6, 0))
-    before, after = (cut_patch(exam, KNOWN, PROSTATEX) for exam in (real, moved))
-    np.testing.assert_array_equal(after.data, before.data)
-    assert after.grids[1].origin_mm[0] == pytest.approx(before.grids[1].origin_mm[0] + 6)
+    for recipe in (EQUALISED, PROSTATEX):
+        before, after = (cut_patch(exam, KNOWN, recipe) for exam in (real, moved))
+        np.testing.assert_array_equal(after.data, before.data)
+        assert after.grids[1].origin_mm[0] == pytest.approx(before.grids[1].origin_mm[0] + 6)
     before, after = (cut_patch(exam, KNOWN, PROSTATE_CENTRED).data for exam in (real, moved))
     assert [np.array_equal(*pair) for pair in zip(before, after, strict=True)] == [1, 0, 0]
 
@@ -73,7 +71,7 @@ def test_the_order_in_which_voxels_are_stored_changes_nothing(order, flipped):
     steps_mm = (grid.steps_mm * np.where(backward, -1, 1)[:, None])[order]
     origin_mm = grid.to_patient(backward * (np.array(grid.shape) - 1))
     stored = Volume(data, Grid.from_steps(data.shape, origin_mm, steps_mm))
-    for recipe in (PROSTATEX.only("adc"), PROSTATE_CENTRED.only("adc")):
+    for recipe in (each.only("adc") for each in (EQUALISED, PROSTATEX, PROSTATE_CENTRED)):
         first, second = (
             cut_patch(Exam({"adc": each}), Lesion(point_mm=(3.3, -4.4, 1.0)), recipe).data
             for each in (plain, stored)
@@ -86,7 +84,7 @@ def test_another_scanners_pixels_are_resampled_to_the_cohorts(real):
     origin_mm = adc.grid.to_patient((0, -0.25, -0.25))
     fine = Grid.from_steps((19, 256, 168), origin_mm, adc.grid.steps_mm * [[1], [0.5], [0.5]])
     finer = with_volume(real, "adc", data=adc.resampled(fine, nearest=True).data, grid=fine)
-    patch, expected = (cut_patch(exam, KNOWN, PROSTATEX) for exam in (finer, real))
+    patch, expected = (cut_patch(exam, KNOWN, EQUALISED) for exam in (finer, real))
     assert np.abs(patch.data - expected.data)[1].mean() < 0.02
     assert (patch.doubts, "resampled" in patch.notes[0]) == ((), True)
 
@@ -103,7 +101,7 @@ def test_another_scanners_pixels_are_resampled_to_the_cohorts(real):
 )
 def test_a_study_that_breaks_the_recipe_is_doubted(real, role, change, doubt):
     exam = replace(real, volumes={**real.volumes, role: change(real.volumes[role])})
-    assert doubt in " ".join(cut_patch(exam, KNOWN, PROSTATEX).doubts)
+    assert doubt in " ".join(cut_patch(exam, KNOWN, EQUALISED).doubts)
 
 
 def test_a_missing_sequence_point_or_outline_is_named():
@@ -149,7 +147,8 @@ def test_wide_pixels_mean_another_plane_on_mri_but_not_on_pet():
     image = volume(np.ones((9, 9, 9)), centred_grid((9, 9, 9), (3.27, 4.69, 4.69)))
     pet, mri = Exam({"suv": image}), Exam({"t2": image})
     assert cut_patch(pet, outlined(pet, 8), PETCT_MASKED.only("suv")).doubts == ()
-    assert "axial slices" in cut_patch(mri, outlined(mri, 8), PROSTATE_CENTRED.only("t2")).doubts[0]
+    doubts = cut_patch(mri, outlined(mri, 8), PROSTATE_CENTRED.only("t2")).doubts
+    assert "axial slices" in " ".join(doubts)
 
 
 def test_a_nodules_patch_shows_nothing_of_where_its_crop_ends():
