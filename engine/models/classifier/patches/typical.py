@@ -4,10 +4,9 @@ Unlike a rank within the study's own volume, that owes nothing to the field of v
 """
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import ndimage
 
-from lesionlens.engine.imaging.geometry import Grid, Point
+from lesionlens.engine.imaging.geometry import Floats, Grid, Point
 from lesionlens.engine.imaging.volume import Volume
 from lesionlens.engine.models.classifier.patches.planes import plane_at_voxel
 from lesionlens.engine.models.classifier.recipe import Channel
@@ -19,26 +18,33 @@ def typical_ranks(
     """One slice of an upright volume. `unit` is its value where the channel's table has 1."""
     assert channel.ranks and channel.pixel_mm
     plane = plane_at_voxel(volume.grid, point_mm, channel.pixel_mm, size_px)
-    ranks = np.interp(_sampled(volume, plane) / unit, *np.transpose(channel.ranks.knots))
-    return Volume(ranks.astype(np.float32), plane)
+    values, ranks = np.transpose(channel.ranks.knots)
+    sampled = _sampled(volume, plane, highest=values[-1] * unit)
+    return Volume(np.interp(sampled / unit, values, ranks).astype(np.float32), plane)
 
 
-def _sampled(volume: Volume, plane: Grid) -> NDArray[np.float32]:
-    """Zero outside the volume and in its background.
+def _sampled(volume: Volume, plane: Grid, highest: float) -> Floats:
+    """From 0 to about `highest`; 0 outside the volume and in its background.
 
     Background is never mixed into tissue: at the gland's edge that would make a rim of low ADC.
+    The interpolation is cubic, since a network takes a blurred patch for more suspicious.
     """
-    near = volume.cropped(volume.grid.box_around(plane.corners_mm, 2 * plane.spacing_mm[1]))
-    if not near.data.size:
-        return np.zeros(plane.shape, np.float32)
-    # A coarse pixel is the mean of the fine ones in it.
-    shrinking = plane.spacing_mm[1] / np.array(near.grid.spacing_mm[1:])
-    sigma_px = np.sqrt((shrinking**2 - 1).clip(min=0) / 12)
+    grid = volume.grid
+    k = round(grid.to_index(plane.origin_mm)[0])
+    _, rows, columns = grid.box_around(plane.corners_mm, 2 * plane.spacing_mm[1])
+    if not 0 <= k < grid.shape[0] or not volume.data[k, rows, columns].size:
+        return np.zeros(plane.shape)
+    matrix, offset = plane.index_map(grid)
+    steps, first = matrix.diagonal()[1:], offset[1:] - (rows.start, columns.start)
 
-    def on_plane(data: NDArray[np.float32]) -> NDArray[np.float32]:
-        smooth = ndimage.gaussian_filter(data, sigma_px, axes=(1, 2))
-        return Volume(smooth, near.grid).resampled(plane).data
+    def on_plane(data: Floats) -> Floats:
+        # A coarse pixel is the mean of the fine ones in it.
+        smooth = ndimage.gaussian_filter(data, np.sqrt((steps**2 - 1).clip(min=0) / 12))
+        values: Floats = ndimage.affine_transform(
+            smooth, np.diag(steps), first, plane.shape[1:], order=3, mode="grid-constant"
+        )
+        return values[None]
 
-    data = np.nan_to_num(near.data, posinf=0).clip(min=0)
-    tissue = on_plane((data > 0).astype(np.float32))
-    return np.where(tissue >= 0.5, on_plane(data) / tissue.clip(min=0.5), np.float32(0))
+    data = np.nan_to_num(volume.data[k, rows, columns]).clip(0, highest).astype(np.float64)
+    tissue = on_plane((data > 0).astype(np.float64))
+    return np.where(tissue >= 0.5, on_plane(data) / tissue.clip(min=0.5), 0)

@@ -134,6 +134,16 @@ def test_resampling_makes_no_rim_of_low_adc_around_the_gland():
     assert ranks == pytest.approx([rank(1, 0), rank(1, 1400)])
 
 
+@pytest.mark.parametrize(
+    "box", [np.s_[8:15, 0:41, 0:41], np.s_[0:7, 0:41, 0:41], np.s_[0:15, 0:1, 0:41]]
+)
+def test_beyond_an_image_nothing_is_shown_in_its_place(scene, box):
+    exam = replace(scene, volumes={**scene.volumes, "adc": scene.volumes["adc"].cropped(box)})
+    patch = cut(exam, recipe=PROSTATEX.only("adc"))
+    np.testing.assert_allclose(patch.data, rank(1, 0))
+    assert codes(patch) == [Code.OUTSIDE_IMAGE]
+
+
 def test_a_dark_lesion_is_never_taken_for_fat(scene):
     dwi = scene.volumes["dwi"].data
     dark = with_volume(scene, "dwi", data=np.where(dwi == 40, np.float32(4), dwi))
