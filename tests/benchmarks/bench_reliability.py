@@ -19,6 +19,7 @@ from lesionlens.engine.models.classifier.novelty import past_limits
 from lesionlens.engine.models.classifier.patches import cut_patch
 from lesionlens.engine.models.classifier.patches.assumptions import size_doubts
 from lesionlens.engine.models.predictor import Predictor
+from lesionlens.engine.models.segmenter.gland import with_gland
 from tests.support.nodules import held_out_nodules
 from tests.support.prostatex import (
     DISCS,
@@ -62,7 +63,7 @@ def share(figure):
 
 @pytest.mark.parametrize("study", DISCS)
 def test_other_tissue_on_mri(shared, prostate, share, study):
-    exam = read_prostatex(shared, study)
+    exam = with_gland(read_prostatex(shared, study))
     for tissue, discs in DISCS[study].items():
         lesions = (Lesion(point_mm=point_mm) for point_mm in clicks_in(exam, discs, CLICKS))
         flags = [bool(assess(prostate, exam, lesion).doubts) for lesion in lesions]
@@ -75,9 +76,12 @@ def test_known_lesions_as_they_are_and_swapped(shared, prostate, share):
         for study, points in KNOWN_LESIONS.items()
         for point_mm in points
     ]
-    flags = [bool(predict(prostate, exam, lesion).doubts) for exam, lesion in known]
+    flags = [bool(predict(prostate, with_gland(exam), lesion).doubts) for exam, lesion in known]
     share("the two studies' known lesions", flags, at_most=15)
-    swapped = [assess(prostate, with_t2_and_adc_swapped(exam), lesion) for exam, lesion in known]
+    swapped = [
+        assess(prostate, with_gland(with_t2_and_adc_swapped(exam)), lesion)
+        for exam, lesion in known
+    ]
     share("those with T2 and ADC swapped", [bool(each.doubts) for each in swapped], at_least=90)
 
 
