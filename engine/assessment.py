@@ -14,7 +14,9 @@ from scipy import ndimage
 from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.errors import ModelError
 from lesionlens.engine.imaging import Exam, Floats, Role, Volume, as_point
+from lesionlens.engine.lesions.centre import centre_of
 from lesionlens.engine.lesions.lesion import Lesion
+from lesionlens.engine.lesions.measurements import measure
 from lesionlens.engine.lesions.outline import outline
 from lesionlens.engine.models import catalog
 from lesionlens.engine.models.catalog import Model, find_model
@@ -33,6 +35,7 @@ from lesionlens.engine.models.classifier.shapley import view_shapley
 from lesionlens.engine.models.classifier.views import Patches
 from lesionlens.engine.models.classifier.wording import seen_patient_notes, why_no_model
 from lesionlens.engine.models.predictor import Predictor
+from lesionlens.engine.models.segmenter.gland import with_gland
 from lesionlens.engine.progress import Progress, silent
 
 _NUDGE_MM = 2.0
@@ -61,6 +64,7 @@ def predict(
     predictor: Predictor, exam: Exam, lesion: Lesion, progress: Progress = silent
 ) -> Prediction:
     """The prediction with every check done."""
+    exam = with_gland(exam, progress) if predictor.model.card.recipe.needs_gland else exam
     prediction = assess(predictor, exam, lesion)
     return prediction.completed(check(predictor, exam, lesion, prediction, progress))
 
@@ -101,6 +105,7 @@ def assess(predictor: Predictor, exam: Exam, lesion: Lesion) -> Prediction:
         model=model.name,
         model_hash=model.content_hash,
         point_mm=lesion.point_mm,
+        centre_mm=centre_of(exam, lesion) if card.finds_centre else None,
         classes=card.classes,
         probability=dict(zip(card.classes, probabilities, strict=True)),
         scores=dict(zip(card.classes, card.aggregation.scores(logits).tolist(), strict=True)),
@@ -116,7 +121,8 @@ def assess(predictor: Predictor, exam: Exam, lesion: Lesion) -> Prediction:
         novelty=novelty,
         doubts=tuple(doubts),
         notes=(*_notes(predictor, exam), *patch.notes),
-        nearest=card.outcomes and card.outcomes.nearest(probabilities[-1]),
+        evidence=tuple(_evidence(exam, lesion)) if card.reads_outline else (),
+        nearest=card.outcomes.nearest(probabilities[-1]) if card.outcomes else None,
         standing=_standing(card),
         device=predictor.device,
     )
@@ -174,6 +180,9 @@ def examine(
 def _patch(model: Model, exam: Exam, lesion: Lesion) -> Patch:
     model.check_fits(exam)
     recipe, seen = model.card.recipe, _outlined_for(model, exam, lesion)
+    if model.card.finds_centre:
+        patch = cut_patch(exam, replace(lesion, point_mm=centre_of(exam, lesion)), recipe)
+        return replace(patch, notes=(*_of_marker(lesion), *patch.notes))
     patch = cut_patch(exam, seen, recipe)
     of_outline = seen.warnings if seen.settings and recipe.needs_outline else ()
     if seen is lesion:
@@ -193,12 +202,32 @@ def _patch(model: Model, exam: Exam, lesion: Lesion) -> Patch:
     )
 
 
+def _of_marker(lesion: Lesion) -> Iterator[Doubt]:
+    if any(warning.code == Code.NOTHING_STANDS_OUT for warning in lesion.warnings):
+        words = "Nothing stands out here, and the model knows only findings that a reader marked."
+        yield Doubt(Code.NOTHING_STANDS_OUT, words)
+
+
 def _outlined_for(model: Model, exam: Exam, lesion: Lesion) -> Lesion:
     """A click's PET outline is far coarser than those that a CT model was trained on."""
     settings, wants_ct = lesion.settings, model.card.recipe.uses_outline and model.ignores_pet(exam)
     if wants_ct and settings and not settings.on_ct:
         return outline(exam, lesion.point_mm, replace(settings, on_ct=True))
     return lesion
+
+
+def _evidence(exam: Exam, lesion: Lesion) -> Iterator[str]:
+    if exam.gland is None or lesion.mask is None or lesion.mask.is_empty or lesion.is_marker:
+        return
+    measured, parts = measure(exam, lesion), []
+    for role in (Role.ADC, Role.DWI, Role.T2):
+        own, usual = measured.values.get(role), measured.gland_medians.get(role)
+        if own and usual and role == Role.ADC:
+            parts.append(f"ADC {own.median:.0f} against {usual:.0f}")
+        elif own and usual:
+            parts.append(f"{role.upper()} {own.median / usual:.1f}×")
+    if parts:
+        yield f"Its median, against this gland's: {', '.join(parts)}."
 
 
 def _notes(predictor: Predictor, exam: Exam) -> Iterator[Doubt]:
@@ -220,13 +249,14 @@ def _nudged(model: Model, exam: Exam, lesion: Lesion, patch: Patch) -> Iterator[
     and an outline that was imported or drawn owes nothing to any click.
     """
     recipe, in_plane = model.card.recipe, np.array(patch.grids[0].axes[1:])
+    at_click = recipe.centre == "point" and not model.card.finds_centre
     for step in (*in_plane, *-in_plane):
         point_mm = as_point(lesion.point_mm + _NUDGE_MM * step)
         if all(exam.aligned(role).grid.voxel_at(point_mm) is None for role in recipe.roles):
             continue
-        if recipe.centre == "point" or lesion.mask is None:
+        if at_click or lesion.mask is None or lesion.is_marker:
             yield replace(lesion, point_mm=point_mm)
-        elif lesion.settings and lesion.mask.contains(point_mm):
+        elif lesion.settings and not lesion.settings.line_mm and lesion.mask.contains(point_mm):
             yield outline(exam, point_mm, lesion.settings)
 
 

@@ -13,6 +13,7 @@ from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.models.catalog import Model, installed_models, retired_models
 from lesionlens.engine.models.classifier.prediction import Prediction
 from lesionlens.engine.models.predictor import Predictor
+from lesionlens.engine.models.segmenter.gland import with_drawn_gland
 from lesionlens.engine.opening import OpenExam
 from lesionlens.engine.progress import Progress, silent
 
@@ -35,6 +36,8 @@ def export(
     """
     if not isinstance(findings, Findings):
         findings = Findings.of(findings)
+    if findings.gland is not None and exam.gland_source != "reader":
+        exam = OpenExam.of(with_drawn_gland(exam, findings.gland), exam.study)
     predictions, failures = dict(predictions or {}), dict(failures or {})
     if model:
         models = (model.model, *models)

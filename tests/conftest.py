@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from lesionlens.engine.models.segmenter import gland
 from lesionlens.viewer.cli.main import main
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
@@ -42,8 +43,9 @@ def where_trained(_session_home, home):
 
 
 @pytest.fixture(autouse=True)
-def home(tmp_path_factory, monkeypatch):
-    """An empty data folder for each test."""
+def home(tmp_path_factory, monkeypatch, _session_home):
+    """An empty data folder for each test. Only glands, which take seconds, are cached for all."""
+    monkeypatch.setattr(gland, "cache_folder", lambda: _session_home)
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("LESIONLENS_HOME", str(folder))
     return folder

@@ -51,6 +51,8 @@ class Basis:
     """… where any will do."""
     model: str = ""
     """Its name. A result holds its hash."""
+    gland: Mask | None = None
+    """For measurements. A saved result outlasts the gland's arrival, since it was made with it."""
 
 
 @dataclass(eq=False)
@@ -79,7 +81,8 @@ class Session:
 
     def basis(self, lesion: Lesion, model: str = "", *, with_mask: bool = True) -> Basis:
         mask = lesion.mask if with_mask else ...
-        return Basis(self.revision, lesion.id, lesion.point_mm, mask, model)
+        gland = self.exam.gland if self.exam and not model else None
+        return Basis(self.revision, lesion.id, lesion.point_mm, mask, model, gland)
 
     @property
     def results(self) -> dict[tuple[str, str], Result]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from PySide6.QtCore import QObject, Signal, SignalInstance
 
@@ -25,6 +25,12 @@ SERIES_MIME_TYPE = "application/x-lesionlens-series"
 """What the Studies dock drags to a pane: the JSON list [study key, series uid, volume number]."""
 
 
+if TYPE_CHECKING:
+    pass
+
+if TYPE_CHECKING:
+    from lesionlens.engine.lesions.finding import Candidate
+
 _T = TypeVar("_T")
 
 
@@ -34,6 +40,7 @@ class Tool(Enum):
     BRUSH = "Brush"
     ERASER = "Eraser"
     RULER = "Ruler"
+    DIAMETER = "Diameter"
 
 
 @dataclass(frozen=True)
@@ -103,6 +110,12 @@ class State(QObject):
     inspected_changed = Signal()
     tool = Observed(Tool.PREDICT)
     tool_changed = Signal()
+    edits_gland = Observed(False)
+    """Whether the brush and the eraser act on the gland."""
+    edits_gland_changed = Signal()
+    suggestions: Observed[tuple[Candidate, ...] | None] = Observed(None)
+    """None until they are asked for."""
+    suggestions_changed = Signal()
 
     # What the user made (changed only by `edit`, `restore`, undo and redo), and what follows.
     findings_changed = Signal()
@@ -142,6 +155,9 @@ class State(QObject):
     masks_requested = Signal(Path)
     click_requested = Signal(object)
     """A `Point` to outline and predict at."""
+    line_requested = Signal(Ruler)
+    """To turn into the lesion whose long diameter it is."""
+    suggestions_requested = Signal()
     models_requested = Signal(str)
     """List the installed models again, and switch to the one with this name or folder, if any."""
     ratings_requested = Signal(Path)
@@ -165,6 +181,7 @@ class State(QObject):
             signal.connect(self._let_go_of_ruler)
         for signal in (self.hide_identity_changed, self.blinding_changed):
             signal.connect(self._draw_veil)
+        self.tool_changed.connect(self._follow_tool)
         self.score_first_changed.connect(self.results_changed)
         self._announce()
 
@@ -243,7 +260,8 @@ class State(QObject):
         # First, so that whoever saves changes does not take the clearing below for the user's.
         self._set("study", None, self.opened)
         self._set("exam", None, self.loaded)
-        self.prior = self.alignment = self.cursor_mm = self.inspected = None
+        self.prior = self.alignment = self.cursor_mm = self.inspected = self.suggestions = None
+        self.edits_gland = False
         self.previews = self.heat_maps = {}
         self.choices = Choices()
         self.use_alignment = True
@@ -260,6 +278,15 @@ class State(QObject):
         self.previews = {}
         if self.cursor_mm is None:
             self.cursor_mm = exam.reference.grid.centre_mm
+
+    def show_gland(self, exam: Exam, *, edited: bool) -> None:
+        """Show the same images with another gland."""
+        if edited:
+            self.session.revise(self.session.revision_choices)
+        self.session.exam = exam
+        self._announce()
+        self.loaded.emit()
+        self.exam_changed.emit()
 
     def keep_results(self, results: Mapping[Basis, Result]) -> None:
         self.session.keep_results(results)
@@ -333,6 +360,9 @@ class State(QObject):
 
         if noted(self.findings) is not self.findings:
             self.amend(noted)
+
+    def _follow_tool(self) -> None:
+        self.edits_gland &= self.tool in (Tool.BRUSH, Tool.ERASER)
 
     def _let_go_of_ruler(self) -> None:
         self.selected_ruler_id = None

@@ -13,12 +13,14 @@ from lesionlens.viewer import settings
 from lesionlens.viewer.actions import Menus
 from lesionlens.viewer.banner import Banner
 from lesionlens.viewer.controllers.exporting import Exporting
+from lesionlens.viewer.controllers.gland import GlandOutlining
 from lesionlens.viewer.controllers.mask_import import MaskImport
 from lesionlens.viewer.controllers.measuring import Measuring
 from lesionlens.viewer.controllers.opening import Opening
 from lesionlens.viewer.controllers.outlining import Outlining
 from lesionlens.viewer.controllers.predicting import Predicting
 from lesionlens.viewer.controllers.saving import Saving
+from lesionlens.viewer.controllers.suggesting import Suggesting
 from lesionlens.viewer.dock_layout import make_docks
 from lesionlens.viewer.file_menu import FileMenu
 from lesionlens.viewer.jobs import Jobs
@@ -42,6 +44,7 @@ class Window(QMainWindow):
         self.problem = Banner(dismissible=True)
         # Before any controller hears the click, or the click's own refusal would be dismissed.
         state.click_requested.connect(self.problem.dismiss)
+        gland = GlandOutlining(state, jobs, self)
         self.opening = Opening(state, jobs, self)
         self._file_menu = FileMenu(state, self.opening, self)
         self.saving = Saving(state, jobs, self)
@@ -52,6 +55,8 @@ class Window(QMainWindow):
             self.saving,
             MaskImport(state, jobs, self),
             Outlining(state, jobs, self),
+            gland,
+            Suggesting(state, jobs, self),
             Measuring(state, jobs, self),
             Predicting(state, jobs, self),
         ]
@@ -137,6 +142,8 @@ class Window(QMainWindow):
             state.selected_id_changed,
             state.selected_ruler_id_changed,
             state.tool_changed,
+            state.edits_gland_changed,
+            state.suggestions_changed,
         )
         menus = Menus(self, ("File", "Edit", "View", "Tools", "Window", "Help"), watched, state)
         self._file_menu.add_to(menus)

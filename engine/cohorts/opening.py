@@ -17,6 +17,7 @@ from lesionlens.engine.imaging.selection import pick_study
 from lesionlens.engine.lesions.from_masks import read_lesions
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.outline import outline
+from lesionlens.engine.models.segmenter.gland import with_gland
 
 _AUTOMATIC = re.compile(r"\bAI(MI)?\b|total\s*segmentator", re.IGNORECASE)
 _LESION_NAME = re.compile(r"tumou?r|lesion|nodule|mass|neoplasm|gtv", re.IGNORECASE)
@@ -59,7 +60,7 @@ class RowOpener:
             if images.must_match and study.patient.id != patient_id:
                 raise InputError(f"{images.study} now holds the images of another patient.")
             study = choose(study, images.choices)
-        exam = load_exam(study, roles=self._roles)
+        exam = with_gland(load_exam(study, roles=self._roles))
         return study, align(exam) if images.aligned else exam, None
 
     def _patient(self, studies: Sequence[Study]) -> _Loaded:
@@ -67,7 +68,7 @@ class RowOpener:
         if len(ids := {study.patient.id for study in studies} - {""}) > 1:
             raise AmbiguousError(f"The folder holds the images of {len(ids)} patients.")
         study = _outlined_study(studies)
-        exam = align(load_exam(study, roles=self._roles))
+        exam = with_gland(align(load_exam(study, roles=self._roles)))
         lesion = _only_lesion(study, exam)
         others = [other for other in studies if other is not study and _has_pet(other)]
         if _has_pet(study) or Role.CT not in exam.volumes or not others:

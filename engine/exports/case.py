@@ -11,6 +11,7 @@ from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.exports.place import outlined_on, place_of
 from lesionlens.engine.imaging import PET_ROLES, Exam, Mask, Study, as_point
 from lesionlens.engine.lesions.findings import Findings
+from lesionlens.engine.lesions.gland_volume import GlandVolume, gland_volume
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.measurements import Measurements, Summary, measure_findings
 from lesionlens.engine.lesions.pirads import Category, category
@@ -58,6 +59,10 @@ class ExportedCase:
     hide_identity: bool = False
 
     @cached_property
+    def gland(self) -> GlandVolume | None:
+        return gland_volume(self.exam, self.findings)
+
+    @cached_property
     def summary(self) -> Summary:
         return measure_findings(self.exam, replace(self.findings, lesions=self.findings.kept))
 
@@ -97,7 +102,7 @@ class ExportedCase:
             measurements=replace(
                 measurements, warnings=tuple(Doubt(w.code, self.censored(w)) for w in warnings)
             ),
-            category=category(lesion.pirads, measurements.diameter_mm) if lesion.pirads else None,
+            category=category(lesion.pirads, measurements.size_mm) if lesion.pirads else None,
             is_index=lesion.id == self.findings.index_lesion_id,
             predictions=tuple(
                 self._noted(each) for (id_, _), each in self.predictions.items() if id_ == lesion.id

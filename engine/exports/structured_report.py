@@ -99,8 +99,9 @@ def _lesion_group(
 
 def _lesion_measurements(case: ExportedCase, entry: Entry) -> Iterator[hd.sr.Measurement]:
     measured = entry.measurements
-    yield hd.sr.Measurement(codes.SCT.Volume, _rounded(measured.volume_ml), _ML)
-    yield hd.sr.Measurement(codes.SCT.LongAxis, _rounded(measured.diameter_mm), _MM)
+    if not measured.is_marker:
+        yield hd.sr.Measurement(codes.SCT.Volume, _rounded(measured.volume_ml), _ML)
+        yield hd.sr.Measurement(codes.SCT.LongAxis, _rounded(measured.diameter_mm), _MM)
     for values in measured.values.values():
         yield from _statistics(case, values)
     if measured.mtv_ml and measured.tlg:
@@ -155,7 +156,7 @@ def _sphere_groups(case: ExportedCase) -> Iterator[hd.sr.MeasurementsAndQualitat
 
 def _study_group(case: ExportedCase) -> hd.sr.MeasurementsAndQualitativeEvaluations:
     measurements = []
-    if gland_ml := case.findings.gland_ml:
+    if gland_ml := case.gland and case.gland.volume_ml:
         gland = [hd.sr.FindingSite(codes.SCT.Prostate)]
         measurements.append(
             hd.sr.Measurement(codes.SCT.Volume, _rounded(gland_ml), _ML, finding_sites=gland)

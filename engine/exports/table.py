@@ -28,8 +28,9 @@ def _row(case: ExportedCase, entry: Entry) -> dict[str, Cell]:
         "lesion": entry.number,
         "name": lesion.name,
         "mask": mask_file_name(entry),
-        "volume_ml": measured.volume_ml,
-        "diameter_mm": measured.diameter_mm,
+        "volume_ml": None if measured.is_marker else measured.volume_ml,
+        "diameter_mm": measured.size_mm,
+        "suggested_location": str(measured.location) if measured.location else None,
         **{f"centroid_{xyz}_mm": mm for xyz, mm in zip("xyz", measured.centroid_mm, strict=True)},
         "widest_on": entry.place,
         "rule": measured.rule,
@@ -62,9 +63,9 @@ def _prostate_cells(case: ExportedCase, entry: Entry) -> dict[str, Cell]:
         **{f"pirads_{name}": value for name, value in scores.items()},
         "index_lesion": entry.is_index,
         "came_first": entry.lesion.came_first,
-        "gland_ml": case.findings.gland_ml,
+        "gland_ml": case.gland.volume_ml if case.gland else None,
         "psa_ng_ml": case.findings.psa_ng_ml,
-        "psa_density": case.findings.psa_density,
+        "psa_density": case.gland.psa_density if case.gland else None,
     }
 
 

@@ -94,13 +94,14 @@ def image_name(exam: Exam, role: Role) -> str:
 def study_lines(case: ExportedCase) -> list[str]:
     """The findings that belong to no one lesion."""
     findings, summary, lines = case.findings, case.summary, []
-    if findings.gland_ml:
-        size = " × ".join(f"{mm:.0f}" for mm in findings.gland_mm)
-        lines.append(f"Gland {size} mm, {findings.gland_ml:.1f} mL.")
+    if case.gland:
+        lines.append(str(case.gland))
     elif findings.gland_problem:
         lines.append("The gland's diameters were not entered in millimetres, and are left out.")
+    if not findings.gland_ml:
+        lines += case.exam.gland_doubts
     if findings.psa_ng_ml is not None:
-        density = findings.psa_density
+        density = case.gland and case.gland.psa_density
         suffix = "" if density is None else f"; PSA density {density:.3f} ng/mL²"
         lines.append(f"PSA {findings.psa_ng_ml:g} ng/mL{suffix}.")
     for sphere in findings.spheres:
@@ -132,10 +133,15 @@ def lesion_lines(entry: Entry) -> list[str]:
     measured, lesion = entry.measurements, entry.lesion
     rule = f" (outline: {measured.rule})" if measured.rule else ""
     of = " of the uptake on PET" * entry.on_pet
-    lines = [
-        " ".join(_scores(entry)),
+    at = measured.location
+    size = [
         f"Largest axial diameter{of} {measured.diameter_mm:.1f} mm ({entry.place}).",
         f"Volume {format_volume(measured.volume_ml)} mL{rule}.",
+    ]
+    lines = [
+        " ".join(_scores(entry)),
+        *([f"A marker without a size ({entry.place})."] if measured.is_marker else size),
+        f"Suggested sectors: {', '.join(map(str, at.sectors))}." if at else "",
         *_values(entry),
         f"Pathology: {lesion.pathology}." if lesion.pathology else "",
         *(f"Caution: {warning}" for warning in measured.warnings),
@@ -193,12 +199,13 @@ def leading_entry(case: ExportedCase) -> Entry:
 
 def _readers_mm(entry: Entry) -> float | None:
     typed_mm = entry.lesion.pirads.diameter_mm if entry.lesion.pirads else None
-    return None if is_in_centimetres(typed_mm, entry.measurements.diameter_mm) else typed_mm
+    return None if is_in_centimetres(typed_mm, entry.measurements.size_mm) else typed_mm
 
 
 def _summary_line(entry: Entry) -> str:
-    diameter_mm = _readers_mm(entry) or entry.measurements.diameter_mm
-    facts = [f"{diameter_mm:.1f} mm{' of uptake' * entry.on_pet} ({entry.place})"]
+    diameter_mm = _readers_mm(entry) or entry.measurements.size_mm
+    size = f"{diameter_mm:.1f} mm{' of uptake' * entry.on_pet}" if diameter_mm else "no size"
+    facts = [f"{size} ({entry.place})"]
     if suv := entry.measurements.values.get(Role.SUV):
         facts.append(f"{suv.unit} max {suv.max:.2f}")
     if entry.category and entry.category.value:

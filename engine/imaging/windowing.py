@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lesionlens.engine.imaging.diffusion import ADC_UNIT
+from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.volume import Volume, is_suv
 
 MOST_PRESETS = 6
@@ -117,3 +118,9 @@ def _between(sample: NDArray[np.float32], low: float, high: float, *, from_zero:
     bottom, top, most = map(float, np.percentile(sample, (low, high, 100)))
     bottom = 0.0 if from_zero else bottom
     return Windowing(bottom, next(t for t in (top, most, bottom + abs(bottom) + 1) if t > bottom))
+
+
+def gland_window(role: Role, median: float) -> Windowing | None:
+    """For T2 and DWI, from the gland's median. Fat and the coil's glare then set nothing."""
+    low, high = {Role.T2: (0.1, 2.3), Role.DWI: (0.15, 2.8)}.get(role, (0, 0))
+    return Windowing(low * median, high * median) if high and median > 0 else None

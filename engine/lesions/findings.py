@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
-from lesionlens.engine.imaging import Point
+from lesionlens.engine.imaging import Mask, Point
 from lesionlens.engine.lesions.lesion import LESION_COLOURS, Lesion
 
 Organ: TypeAlias = Literal["liver", "blood pool"]
@@ -45,6 +45,8 @@ class Findings:
     lesions: tuple[Lesion, ...] = ()
     rulers: tuple[Ruler, ...] = ()
     spheres: tuple[Sphere, ...] = ()
+    gland: Mask | None = None
+    """The prostate, once the reader has drawn or corrected it."""
     gland_mm: tuple[float, float, float] = (0.0, 0.0, 0.0)
     """The prostate's transverse, front-to-back and head-to-foot diameters; 0 if not entered."""
     psa_ng_ml: float | None = None
@@ -79,13 +81,6 @@ class Findings:
         if odd := [mm for mm in self.gland_mm if mm and not least <= mm <= most]:
             return f"No prostate is {odd[0]:g} mm across. Give its diameters in millimetres."
         return ""
-
-    @property
-    def psa_density(self) -> float | None:
-        """In ng/mL per mL of gland."""
-        if self.psa_ng_ml is None or self.gland_ml is None:
-            return None
-        return self.psa_ng_ml / self.gland_ml
 
     def lesion(self, lesion_id: str | None) -> Lesion | None:
         return next((lesion for lesion in self.lesions if lesion.id == lesion_id), None)

@@ -30,8 +30,8 @@ def model_for(copy: ReaderCopy, copy_path: Path) -> Model:
     locked = copy.plan.model
     if locked is None:
         raise ModelError("This study has an aided arm, but names no model.")
-    retired = (model.folder for model in retired_models())
-    for place in (locked.folder, copy_path.parent / locked.name, locked.name, *retired):
+    places: list[str | Path] = [locked.folder, copy_path.parent / locked.name, locked.name]
+    for place in places + [model.folder for model in retired_models()]:
         with suppress(ModelError):
             model = find_model(place)
             if model.content_hash == locked.content_hash:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from lesionlens.engine.imaging import Choices
+from lesionlens.engine.imaging import Choices, Mask
 from lesionlens.engine.lesions.findings import Findings, Ruler, Sphere
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.store.work import Work
@@ -39,6 +39,7 @@ def merge(base: Work, mine: Work, theirs: Work) -> Work:
         (lesion.id, prediction.model): prediction
         for side in (theirs, mine)
         if (side.choices, side.use_alignment) == (merged.choices, merged.use_alignment)
+        if _is_same(side.findings.gland, merged.findings.gland)
         for lesion in merged.findings.lesions
         if (own := side.findings.lesion(lesion.id)) and not _changes(own, lesion) & {*_OUTLINE}
         for prediction in side.predictions_for(lesion.id)
@@ -106,12 +107,15 @@ def _changes(old: _Fields, new: _Fields) -> set[str]:
     """The names of the fields that differ; all of an outline's if any does."""
     changed = {f.name for f in fields(old) if getattr(old, f.name) != getattr(new, f.name)}
     if isinstance(old, Lesion) and isinstance(new, Lesion):
-        a, b = old.mask, new.mask
-        if a and b and a.grid == b.grid and np.array_equal(a.data, b.data):
+        if _is_same(old.mask, new.mask):
             changed.discard("mask")
         if changed & {*_OUTLINE}:
             changed.update(_OUTLINE)
     return changed
+
+
+def _is_same(a: Mask | None, b: Mask | None) -> bool:
+    return a.grid == b.grid and np.array_equal(a.data, b.data) if a and b else a is b
 
 
 def _text(base: str, mine: str, theirs: str) -> str:

@@ -1,5 +1,6 @@
 """Work as rows of the database. A `body` is JSON; a mask is its bits, packed and deflated."""
 
+import base64
 import sqlite3
 import zlib
 from dataclasses import replace
@@ -23,6 +24,8 @@ class _StudyBody(_Body):
     findings: Findings
     choices: Choices
     use_alignment: bool
+    gland: tuple[Grid, str] | None = None
+    """Its mask is packed, and in base 64."""
 
 
 class _LesionBody(_Body):
@@ -32,8 +35,10 @@ class _LesionBody(_Body):
 
 def study_body(work: Work) -> str:
     """All of the work but its lesions and predictions, which have rows of their own."""
-    findings = replace(work.findings, lesions=())
+    findings = replace(work.findings, lesions=(), gland=None)
     body = _StudyBody(findings=findings, choices=work.choices, use_alignment=work.use_alignment)
+    if gland := work.findings.gland:
+        body.gland = gland.grid, base64.b64encode(gland.packed()).decode()
     return body.model_dump_json()
 
 
@@ -51,8 +56,11 @@ def read_work(database: sqlite3.Connection, study_key: str, images: str) -> Work
     )
     try:
         body = _StudyBody.model_validate_json(study[0])
+        gland = body.gland and Mask.unpacked(base64.b64decode(body.gland[1]), body.gland[0])
         return Work(
-            findings=replace(body.findings, lesions=tuple(_lesion(*row) for row in lesion_rows)),
+            findings=replace(
+                body.findings, gland=gland, lesions=tuple(_lesion(*row) for row in lesion_rows)
+            ),
             choices=body.choices,
             use_alignment=body.use_alignment,
             predictions={

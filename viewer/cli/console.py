@@ -27,6 +27,21 @@ class _PointType(click.ParamType[Point]):
         return x, y, z
 
 
+class _LineType(click.ParamType[tuple[Point, Point]]):
+    name = "X,Y,Z:X,Y,Z"
+
+    def convert(
+        self, value: str, param: click.Parameter | None, ctx: click.Context | None
+    ) -> tuple[Point, Point]:
+        if value.count(":") != 1:
+            self.fail(f"{value!r} is not two positions with a colon between them", param, ctx)
+        start_mm, end_mm = (_PointType().convert(end, param, ctx) for end in value.split(":"))
+        return start_mm, end_mm
+
+
+lines_option = click.option(
+    "--line", "lines", type=_LineType(), multiple=True, help="The ends of a lesion's long diameter."
+)
 points_option = click.option(
     "--at", "points", type=_PointType(), multiple=True, help="A position in LPS millimetres."
 )

@@ -74,7 +74,7 @@ def command(
         raise InputError("--at takes one study. Leave it out to describe picture files.")
     if points:
         with progress_bar() as progress:
-            exam = source.open(progress)
+            exam = source.open(progress, gland=False)
         chosen = find_pool(pool or pictures.pool_for(exam))
         seen = {format_point(point): pictures.lesion_picture(exam, point) for point in points}
         _describe([*map(format_point, points)], seen.__getitem__, chosen, request, leads=False)

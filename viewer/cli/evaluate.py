@@ -23,10 +23,15 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.option("--model", "name", required=True, metavar="NAME_OR_DIR", help="The model to test.")
+@click.option("--model", "name", metavar="NAME_OR_DIR", help="The model to test.")
+@click.option("--find", is_flag=True, help="Test the suggestions of `find` instead.")
 @click.option("--skip-trained", is_flag=True, help="Leave out the patients that it trained on.")
 @click.option(
-    "-o", "--output", type=click.Path(path_type=Path), metavar="FILE.html", help="Write a report."
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path),
+    metavar="OUT",
+    help="Write an HTML report; with --find, a folder of ratings and curves.",
 )
 @overwrite_option
 @device_option
@@ -35,7 +40,8 @@ if TYPE_CHECKING:
 @cohorts.cohort_options
 def command(
     plan: CohortOptions,
-    name: str,
+    name: str | None,
+    find: bool,
     skip_trained: bool,
     output: Path | None,
     overwrite: bool,
@@ -49,6 +55,13 @@ def command(
     """
     from lesionlens.engine.models.catalog import CARD_FILE, WEIGHTS_FILE, find_model
 
+    if find == (name is not None):
+        raise click.UsageError("Give either --model or --find.")
+    if name is None:
+        from lesionlens.viewer.cli.evaluate_find import evaluate_find
+
+        evaluate_find(plan, output, overwrite=overwrite, as_json=as_json)
+        return
     model = find_model(name)
     if output:
         output = output if output.suffix and not output.is_dir() else output / "evaluation.html"

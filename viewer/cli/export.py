@@ -10,7 +10,6 @@ import click
 
 from lesionlens import engine
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.imaging import Point
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.progress import Progress
 from lesionlens.engine.store.work import Work
@@ -21,12 +20,7 @@ from lesionlens.viewer.cli.console import (
     print_json,
     progress_bar,
 )
-from lesionlens.viewer.cli.lesion_options import (
-    check_choice,
-    find_lesions,
-    lesion_options,
-    repeated_points,
-)
+from lesionlens.viewer.cli.lesion_options import LesionChoice, lesion_options
 from lesionlens.viewer.cli.study_options import StudyChoice, study_options
 
 if TYPE_CHECKING:
@@ -54,9 +48,7 @@ if TYPE_CHECKING:
 @json_option
 def command(
     source: StudyChoice,
-    points: tuple[Point, ...],
-    mask: Path | None,
-    threshold: str | None,
+    where: LesionChoice,
     saved: bool,
     folder: Path,
     model: str | None,
@@ -68,9 +60,11 @@ def command(
 ) -> None:
     """Write lesions as DICOM SEG and SR, NIfTI masks, a CSV table, a PDF and text."""
     if not saved:
-        check_choice(points, mask, threshold)
-    elif points or mask or threshold:
-        raise InputError("--saved brings its own lesions: leave out --at, --mask and --threshold.")
+        where.check()
+    elif where != LesionChoice():
+        raise InputError(
+            "--saved brings its own lesions: leave out --at, --line, --mask and --threshold."
+        )
     if model and no_model:
         raise InputError("Give either --model or --no-model.")
 
@@ -78,7 +72,7 @@ def command(
     from lesionlens.engine.models import catalog
     from lesionlens.engine.models.classifier.wording import why_no_model
 
-    inputs = {path.resolve() for path in (mask, source.path) if path}
+    inputs = {path.resolve() for path in (where.mask, source.path) if path}
     if own := inputs & {path.resolve() for path in replaceable_files(folder)}:
         raise InputError(
             f"The export could replace its own input, {min(own)}. Choose another folder."
@@ -89,7 +83,7 @@ def command(
             exam, work = _saved(source, progress)
         else:
             exam = source.open(progress)
-            work = Work(findings=Findings(lesions=find_lesions(exam, points, mask, threshold)))
+            work = Work(findings=Findings(lesions=where.lesions(exam)))
             chosen = chosen or catalog.default_model(exam)
         findings = work.findings
         exported = engine.export(
@@ -102,7 +96,7 @@ def command(
             progress=progress,
         )
 
-    notes = [*exported.notes, *repeated_points(points, findings.lesions)]
+    notes = [*exported.notes, *where.repeated(findings.lesions)]
     overlays = (lesion for lesion in findings.lesions if lesion.overlay)
     notes += [f"{lesion.name} is left out: it is an overlay, and no lesion." for lesion in overlays]
     if not (chosen or saved or no_model):

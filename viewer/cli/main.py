@@ -13,7 +13,7 @@ from lesionlens.engine.scratch import sweep
 from lesionlens.viewer.cli.streams import tolerate_code_page
 
 _COMMANDS = (
-    "open", "demo", "scan", "convert", "measure", "predict", "export",
+    "open", "demo", "scan", "convert", "gland", "find", "measure", "predict", "export",
     "train", "evaluate", "models", "describe", "mrmc", "doctor",
 )  # fmt: skip
 _GROUP_FLAGS = ("-h", "--help", "--version")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.imaging import MAIN_ROLES, Exam, Point, Role, format_point
+from lesionlens.engine.imaging import MAIN_ROLES, Exam, Role, format_point
 from lesionlens.engine.imaging.files.formats import suffix_to_write
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.measurements import Measurements, Summary, measure_findings
@@ -20,12 +20,7 @@ from lesionlens.engine.lesions.shapes import same_voxels
 from lesionlens.engine.lesions.wording import format_volume, measurement_lines
 from lesionlens.engine.outputs import Output, check_output
 from lesionlens.viewer.cli.console import json_option, overwrite_option, print_json, progress_bar
-from lesionlens.viewer.cli.lesion_options import (
-    check_choice,
-    find_lesions,
-    lesion_options,
-    repeated_points,
-)
+from lesionlens.viewer.cli.lesion_options import LesionChoice, lesion_options
 from lesionlens.viewer.cli.study_options import StudyChoice, study_options
 
 if TYPE_CHECKING:
@@ -60,9 +55,7 @@ if TYPE_CHECKING:
 @json_option
 def command(
     source: StudyChoice,
-    points: tuple[Point, ...],
-    mask: Path | None,
-    threshold: str | None,
+    where: LesionChoice,
     grow: float,
     box_mm: float | None,
     on_ct: bool,
@@ -71,8 +64,8 @@ def command(
     as_json: bool,
 ) -> None:
     """Outline lesions at points, or read them from a mask file, and measure them."""
-    check_choice(points, mask, threshold)
-    if mask and (grow or box_mm or on_ct):
+    where.check()
+    if where.mask and (grow or box_mm or on_ct):
         raise InputError("--grow, --box and --on-ct shape the outlines of --at, not a mask's.")
     if save_mask:
         suffix_to_write(save_mask)
@@ -82,11 +75,11 @@ def command(
     if on_ct:
         exam.volume(Role.CT)
     settings = OutlineSettings(grow=grow, box_mm=box_mm, on_ct=on_ct)
-    lesions = find_lesions(exam, points, mask, threshold, settings=settings)
+    lesions = where.lesions(exam, settings)
     summary = measure_findings(exam, Findings(lesions=lesions))
-    notes = _notes(study, exam) + repeated_points(points, lesions)
+    notes = _notes(study, exam) + where.repeated(lesions)
     if save_mask:
-        check_output(save_mask, Output.MASK, [*study.files, mask], overwrite=overwrite)
+        check_output(save_mask, Output.MASK, [*study.files, where.mask], overwrite=overwrite)
         notes += _save(lesions, exam, save_mask)
 
     if as_json:
@@ -110,7 +103,7 @@ def _notes(study: Study, exam: Exam) -> list[str]:
         notes.append(no_suv)
     if exam.alignment and exam.alignment.note:
         notes.append(exam.alignment.note)
-    return list(dict.fromkeys([*study.warnings, *notes]))
+    return list(dict.fromkeys([*study.warnings, *notes, *exam.gland_doubts]))
 
 
 def _save(lesions: Sequence[Lesion], exam: Exam, path: Path) -> list[str]:
@@ -141,6 +134,7 @@ def _as_json(lesion: Lesion, measured: Measurements) -> dict[str, object]:
         "overlay": lesion.overlay,
         **asdict(measured),
         "values": values,
+        "location": measured.location and measured.location.as_json(),
     }
 
 

@@ -11,7 +11,7 @@ import click
 
 from lesionlens import engine
 from lesionlens.engine.errors import InputError, LesionLensError
-from lesionlens.engine.imaging import MAIN_ROLES, Exam, Point, format_point
+from lesionlens.engine.imaging import MAIN_ROLES, Exam, format_point
 from lesionlens.engine.models import catalog
 from lesionlens.engine.models.classifier.wording import (
     format_signed,
@@ -25,7 +25,7 @@ from lesionlens.viewer.cli.console import (
     print_json,
     progress_bar,
 )
-from lesionlens.viewer.cli.lesion_options import check_choice, find_lesions, lesion_options
+from lesionlens.viewer.cli.lesion_options import LesionChoice, lesion_options
 from lesionlens.viewer.cli.study_options import StudyChoice, study_options
 
 if TYPE_CHECKING:
@@ -85,9 +85,7 @@ class _Runner:
 @json_option
 def command(
     source: StudyChoice,
-    points: tuple[Point, ...],
-    mask: Path | None,
-    threshold: str | None,
+    where: LesionChoice,
     model: str | None,
     device: str,
     as_json: bool,
@@ -98,9 +96,9 @@ def command(
     runner = _Runner(model, device)
     with progress_bar() as progress:
         if source.path.suffix.lower() not in TABLE_SUFFIXES or source.path.is_dir():
-            check_choice(points, mask, threshold)
-            entries = list(_of_study(runner, source, points, mask, threshold, progress))
-        elif points or mask or threshold or source != StudyChoice(source.path):
+            where.check()
+            entries = list(_of_study(runner, source, where, progress))
+        elif where != LesionChoice() or source != StudyChoice(source.path):
             raise InputError("A cohort table names its own images and lesions: leave out the rest.")
         else:
             entries = list(_of_cohort(runner, source.path, progress))
@@ -113,13 +111,11 @@ def command(
 def _of_study(
     runner: _Runner,
     source: StudyChoice,
-    points: Sequence[Point],
-    mask: Path | None,
-    threshold: str | None,
+    where: LesionChoice,
     progress: Progress,
 ) -> Iterator[_Entry]:
     exam = source.open(progress, roles=MAIN_ROLES)
-    lesions = find_lesions(exam, points, mask, threshold, one_for_each=True)
+    lesions = where.lesions(exam, one_for_each=True)
     for done, lesion in enumerate(lesions):
         progress("Predicting", done, len(lesions))
         yield _Entry(lesion.name, runner.predict(exam, lesion))

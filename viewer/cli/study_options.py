@@ -69,9 +69,13 @@ class StudyChoice:
         return study if choices == study.choices else choose(study, choices)
 
     def open(
-        self, progress: Progress = silent, *, roles: Collection[Role] | None = None
+        self,
+        progress: Progress = silent,
+        *,
+        roles: Collection[Role] | None = None,
+        gland: bool = True,
     ) -> OpenExam:
-        return engine.open_study(self.study(progress), roles=roles, progress=progress)
+        return engine.open_study(self.study(progress), roles=roles, gland=gland, progress=progress)
 
     def _volumes_of(self, study: Study, name: str | None) -> list[VolumeRef]:
         """A diffusion series stands for its highest b, and for the ADC map that it may hold."""

@@ -14,6 +14,7 @@ from lesionlens.engine.exports import text
 from lesionlens.engine.exports.case import Exported, ExportedCase
 from lesionlens.engine.progress import Progress
 from lesionlens.viewer.actions import Action
+from lesionlens.viewer.controllers import gland
 from lesionlens.viewer.jobs import Job, Jobs
 from lesionlens.viewer.settings import open_settings
 from lesionlens.viewer.state import State
@@ -31,7 +32,12 @@ class Exporting(QObject):
         """The study with the choices that the images have; newer ones may still be loading."""
         state.loaded.connect(self._follow_exam)
         state.opened.connect(self._give_up)
-        for changed in (state.findings_changed, state.results_changed, state.model_changed):
+        for changed in (
+            state.loaded,
+            state.findings_changed,
+            state.results_changed,
+            state.model_changed,
+        ):
             changed.connect(self._export_if_ready)
 
     def action_table(self) -> list[Action]:
@@ -76,6 +82,8 @@ class Exporting(QObject):
     def _is_computing(self) -> bool:
         """A check that is still running can yet take a verdict away."""
         state = self._state
+        if self._jobs.is_running(gland.CHANNEL):
+            return True
         for lesion in state.findings.kept:
             if lesion.mask is None:
                 return True

@@ -16,6 +16,7 @@ from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.outline_settings import DEFAULT_SETTINGS
 from lesionlens.engine.reader_study.study import Mark
+from lesionlens.viewer.controllers import gland
 from lesionlens.viewer.controllers.outlining import LANE, outline_work
 from lesionlens.viewer.jobs import Job, Jobs
 from lesionlens.viewer.state import State
@@ -45,6 +46,7 @@ class Marking(QObject):
         self._outlined_ids: set[str] = set()
         state.findings_changed.connect(self._outline_for_model)
         state.model_changed.connect(self._outline_for_model)
+        state.loaded.connect(self._outline_for_model)
 
     def click(self, point_mm: Point) -> None:
         """Select the mark that is there, or else put the provisional mark there."""
@@ -60,7 +62,9 @@ class Marking(QObject):
     def _outline_for_model(self) -> None:
         state = self._state
         exam, model = state.session.exam, state.model
-        if not (state.blinding and exam and model and model.card.recipe.uses_outline):
+        if not (state.blinding and exam and model and model.card.reads_outline):
+            return
+        if self._jobs.is_running(gland.CHANNEL):
             return
         for lesion in state.findings.lesions:
             if lesion.mask is None and lesion.id not in self._outlined_ids:

@@ -229,4 +229,6 @@ def _load(
     on_preview: Callable[[Role, Volume], None] | None,
     progress: Progress,
 ) -> OpenExam:
-    return engine.open_study(study, progress=progress, on_preview=on_preview, previous=previous)
+    return engine.open_study(
+        study, gland=False, progress=progress, on_preview=on_preview, previous=previous
+    )

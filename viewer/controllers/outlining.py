@@ -5,18 +5,21 @@ import sys
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
 from lesionlens import engine
 from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.imaging import Exam, Mask, Point, Role, Volume
+from lesionlens.engine.imaging import Exam, Mask, Point, Role, Volume, as_point
 from lesionlens.engine.imaging.pet.header import SuvKind
-from lesionlens.engine.lesions.findings import Findings
+from lesionlens.engine.lesions.findings import Findings, Ruler
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.outline_settings import DEFAULT_SETTINGS, OutlineSettings
 from lesionlens.engine.progress import Progress
+from lesionlens.viewer.actions import Action
+from lesionlens.viewer.controllers import gland
 from lesionlens.viewer.jobs import Job, Jobs, Priority
 from lesionlens.viewer.state import State
 
@@ -45,7 +48,9 @@ class Outlining(QObject):
         self._suv: Volume | None = None
         self._kind: SuvKind = "bw"
         state.click_requested.connect(self._click)
+        state.line_requested.connect(self._line)
         state.loaded.connect(self._follow_exam)
+        state.loaded.connect(self._follow_gland)
         state.loaded.connect(self._warm_up)
 
     def _click(self, point_mm: Point) -> None:
@@ -60,17 +65,56 @@ class Outlining(QObject):
             return
         if self._pick(point_mm):
             return
-        findings, settings = state.findings, DEFAULT_SETTINGS
+        self._mark(state.session.exam, state.findings, point_mm)
+
+    def action_table(self) -> list[Action]:
+        def run() -> None:
+            state.line_requested.emit(state.selected_ruler)
+
+        state, text = self._state, "Turn the ruler into a lesion"
+        return [
+            Action(
+                "Edit",
+                text,
+                run,
+                ("Shift+D",),
+                lambda: bool(state.selected_ruler),
+                in_sitting=False,
+            )
+        ]
+
+    def _line(self, ruler: Ruler) -> None:
+        state, line_mm = self._state, (ruler.start_mm, ruler.end_mm)
+        if state.session.exam is None or state.blinding:
+            return
+        try:
+            OutlineSettings(line_mm=line_mm)
+        except InputError as error:
+            state.problem.emit(str(error))
+            return
+        state.cursor_mm = middle_mm = as_point(np.mean(line_mm, axis=0))
+        self._mark(state.session.exam, state.findings.without(ruler.id), middle_mm, line_mm)
+
+    def _mark(
+        self,
+        exam: Exam,
+        findings: Findings,
+        point_mm: Point,
+        line_mm: tuple[Point, Point] | None = None,
+    ) -> None:
+        state, settings = self._state, DEFAULT_SETTINGS
         # A study's lesions are measured by one rule, so the last one's carries over.
         for earlier in findings.lesions:
-            if earlier.settings:
+            if earlier.settings and not earlier.settings.line_mm:
                 settings = replace(earlier.settings, grow=0.0, box_mm=None)
             if earlier.provisional:
                 findings = findings.without(earlier.id)
+        settings = replace(settings, line_mm=line_mm)
         lesion = replace(findings.new_lesion(point_mm), settings=settings, provisional=True)
         state.edit(findings.with_lesion(lesion), "mark lesion")
         state.selected_id = lesion.id
-        self._outline(state.session.exam, lesion)
+        if not self._jobs.is_running(gland.CHANNEL):
+            self._outline(exam, lesion)
 
     def _pick(self, point_mm: Point) -> bool:
         """Select the smallest kept lesion at the point, if the click is meant for one."""
@@ -103,6 +147,15 @@ class Outlining(QObject):
                     priority=Priority.LATER,
                 )
             )
+
+    def _follow_gland(self) -> None:
+        """Outline the clicks that waited for it, and those that found nothing in an earlier one."""
+        exam = self._state.session.exam
+        if exam and exam.gland_source and not self._state.blinding:
+            for lesion in self._state.findings.lesions:
+                again = lesion.is_marker and exam.gland_source == "reader"
+                if lesion.settings and (lesion.mask is None or again):
+                    self._outline(exam, lesion)
 
     def _follow_exam(self) -> None:
         """Redo the outlines that end at a fixed SUV, if the SUVs are no longer the same.

@@ -18,6 +18,7 @@ from lesionlens.engine.models import catalog
 from lesionlens.engine.models.catalog import Model
 from lesionlens.engine.models.classifier.prediction import Prediction
 from lesionlens.engine.progress import Progress
+from lesionlens.viewer.controllers import gland
 from lesionlens.viewer.jobs import Job, Jobs, Priority
 from lesionlens.viewer.session import Basis, Result
 from lesionlens.viewer.state import State
@@ -127,7 +128,9 @@ class Predicting(QObject):
         exam, model = state.session.exam, state.model
         if exam is None or model is None:
             return None
-        needs_mask = model.card.recipe.uses_outline
+        if self._jobs.is_running(gland.CHANNEL):
+            return None
+        needs_mask = model.card.reads_outline
         for lesion in sorted(state.findings.lesions, key=lambda each: each is not state.selected):
             result = self._result(lesion, model) or Result()
             waits = not state.model_visible(lesion) or (needs_mask and lesion.mask is None)

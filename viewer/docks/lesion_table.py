@@ -150,6 +150,7 @@ def _fill(
     cells = ["…", "…", "…" if role else ""]
     if measured:
         cells = [f"{measured.diameter_mm:.1f}", format_volume(measured.volume_ml), ""]
+        cells = ["–", "–", ""] if measured.is_marker else cells
         if role and (each := measured.values.get(role)):
             cells[2] = format_value(each.max if role == Role.SUV else each.mean, each)
     if lesion.overlay:

@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
 from lesionlens.engine.lesions.lesion import LESION_COLOURS, Lesion
 from lesionlens.engine.lesions.pirads import category
 from lesionlens.engine.lesions.wording import measurement_lines
+from lesionlens.viewer.docks.anatomy import AnatomyPanel
 from lesionlens.viewer.docks.forms import (
     Remark,
     button,
@@ -40,6 +41,7 @@ class LesionsDock(QWidget):
         super().__init__()
         self._state = state
         self.hint = plain_label(tone="muted")
+        self.anatomy = AnatomyPanel(state)
         self.table = LesionTable(state)
         self.warnings = Remark("warning")
         self.controls = OutlineControls(state, jobs)
@@ -66,7 +68,14 @@ class LesionsDock(QWidget):
         for part in (self.controls, self.warnings, self.facts, self.pathology):
             parts.addWidget(part)
         column = scrolling_column(self)
-        for whole in (self.hint, self.table, self._selection, self.uptake, self.impression):
+        for whole in (
+            self.anatomy,
+            self.hint,
+            self.table,
+            self._selection,
+            self.uptake,
+            self.impression,
+        ):
             column.addWidget(whole)
         column.addStretch()
 
@@ -127,7 +136,7 @@ class LesionsDock(QWidget):
             self.facts.show_pending()
             return
         lines = measurement_lines(measured)
-        if lesion.pirads and (scored := category(lesion.pirads, measured.diameter_mm)).value:
+        if lesion.pirads and (scored := category(lesion.pirads, measured.size_mm)).value:
             lines.append(("Score", str(scored)))
         self.facts.show_lines([*lines, *self._model_lines(lesion)])
 

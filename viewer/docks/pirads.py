@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QSizePolicy, QToolButton, QWidget
 
+from lesionlens.engine.lesions.gland_volume import gland_volume
 from lesionlens.engine.lesions.pirads import (
     Contrast,
     Level,
@@ -208,16 +209,21 @@ class PiradsDock(QWidget):
             # The size can turn a 4 into a 5, so there is no category without it.
             self.heading.setText(f"{lesion.name}: …")
         else:
-            scored = category(scores, measured.diameter_mm)
+            scored = category(scores, measured.size_mm)
             self.heading.setText(f"{lesion.name}: {scored if scored.value else 'no category'}")
-            self.reason.setText(scored.reason)
+            at = (
+                f" Suggested: {measured.location}." if measured.location and not scores.zone else ""
+            )
+            self.reason.setText(scored.reason + at)
 
     def _show_gland(self) -> None:
         findings = self._state.findings
         values = (*findings.gland_mm, findings.psa_ng_ml)
         for box, value in zip((*self.diameters, self.psa), values, strict=True):
             box.show_value(value)
-        parts = [f"Gland {findings.gland_ml:.1f} mL"] if findings.gland_ml else []
-        if findings.psa_density is not None:
-            parts.append(f"PSA density {findings.psa_density:.3f} ng/mL²")
+        gland = gland_volume(exam, findings) if (exam := self._state.exam) else None
+        parts = [f"Gland {gland.volume_ml:.1f} mL"] if gland else []
+        parts += [gland.how] if gland and gland.how else []
+        if gland and gland.psa_density is not None:
+            parts.append(f"PSA density {gland.psa_density:.3f} ng/mL²")
         self.gland.say(findings.gland_problem or ", ".join(parts))

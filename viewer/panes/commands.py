@@ -19,6 +19,7 @@ TOOL_KEYS = {
     Tool.BRUSH: "B",
     Tool.ERASER: "E",
     Tool.RULER: "R",
+    Tool.DIAMETER: "D",
 }
 _OVERLAYS = {
     None: "No overlay",
@@ -119,6 +120,7 @@ class Commands:
             *map(choice, _OVERLAYS),
             Action(menu, "Next overlay", self._next_overlay, ("O",), self._is_open),
             self._switch(menu, "Show outlines and cursor", "outlines", "H", starts_group=True),
+            self._switch(menu, "Show the suggested zones", "zones", "Z"),
             self._switch(menu, "Fill the lesions", "filled", "F"),
             self._switch(menu, "Smooth the pixels", "smooth"),
         ]
@@ -218,6 +220,7 @@ class Commands:
 
     def _paint_new(self) -> None:
         self._state.selected_id, self._state.tool = None, Tool.BRUSH
+        self._state.edits_gland = False
 
     def _resize_brush(self, by_mm: int) -> None:
         least, most = BRUSH_SIZES_MM

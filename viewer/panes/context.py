@@ -34,6 +34,8 @@ class PaneContext(QObject):
             state.selected_id_changed,
             state.selected_ruler_id_changed,
             state.tool_changed,
+            state.edits_gland_changed,
+            state.suggestions_changed,
             state.alignment_changed,
             state.use_alignment_changed,
             state.heat_maps_changed,

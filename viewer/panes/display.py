@@ -43,6 +43,7 @@ class Display(QObject):
     # Kept from study to study.
     opacity = Observed(0.6)
     outlines = _Setting(True)
+    zones = _Setting(False)
     filled = _Setting(False)
     smooth = _Setting(True)
     in_a_row = _Setting(False)

@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, Signal
 
 from lesionlens.engine.imaging import Role, Study, Volume, VolumeRef
 from lesionlens.engine.imaging.contrast_phases import Phases
+from lesionlens.engine.imaging.windowing import gland_window
 from lesionlens.engine.progress import Progress
 from lesionlens.viewer.jobs import Job, Jobs
 from lesionlens.viewer.panes.display import Display
@@ -138,7 +139,13 @@ class LayerCache(QObject):
         loaded = state.exam and role in state.exam.volumes
         volume = state.exam.aligned(role) if state.exam and loaded else state.previews.get(role)
         ref = state.study.roles.get(role) if state.study else None
-        return layer_of(volume, state.study, ref, role=role) if volume else None
+        layer = layer_of(volume, state.study, ref, role=role) if volume else None
+        if layer and state.exam and state.exam.gland:
+            from lesionlens.engine.anatomy.gland import gland_medians
+
+            if window := gland_window(role, gland_medians(state.exam).get(role, 0)):
+                return replace(layer, presets={"Gland": window, **layer.presets})
+        return layer
 
     def _phase_layer(self, subtract: bool, phases: Phases) -> Layer:
         last = len(phases.volumes) - 1

@@ -21,6 +21,8 @@ _CURSOR_GAP_MM = 7.0
 _CURSOR_ARM_PX = 9
 _MOST_SKIRTED_MM = 60
 """Arms around a region larger than this would no longer point at anything."""
+_GLAND = "#B6F2D8"
+_SUGGESTION = "#FFFFFF"
 _RULER = "#F0E442"
 _SPHERE = "#009E73"
 
@@ -63,6 +65,20 @@ class Marks:
         box = path.boundingRect()
         self._lesion_boxes.append(box)
         self._names.insert(0 if selected else len(self._names), (box, lesion))
+
+    def gland(self, outline: Outline, *, strong: bool, dotted: bool) -> None:
+        colour, style = QColor(_GLAND), Qt.PenStyle.DotLine if dotted else Qt.PenStyle.SolidLine
+        colour.setAlpha(255 if strong else 130)
+        path = placement(outline.grid, self._viewport).map(outline.path)
+        self._painter.strokePath(path, QPen(colour, 1.8 if strong and not dotted else 1, style))
+
+    def suggestion(self, point_mm: Point, name: str) -> None:
+        """An arrow, which leaves the tissue itself in view."""
+        if self._reaches(point_mm):
+            tip = self._at(point_mm) + QPointF(-9, 9)
+            ends = (QPointF(-12, 12), QPointF(-6, 0), QPointF(0, 6))
+            self._lines([QLineF(tip, tip + end) for end in ends], self._ink(_SUGGESTION))
+            self._label(tip + QPointF(-30, 24), name, _SUGGESTION)
 
     def names(self) -> None:
         """Beside each lesion drawn, within the pane. One that would cover another is left out."""

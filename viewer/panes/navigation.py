@@ -18,6 +18,7 @@ MIP = "MIP"
 _ZOOMS = (0.25, 40.0)
 _GLAND_FIELD_MM = 120
 """PI-RADS' smallest field of view: the gland with the seminal vesicles and some of the pelvis."""
+_GLAND_MARGIN_MM = 20
 _LEAST_SHARE = 0.55
 """Of a wide field of view at least this much is shown, since the gland may be off its middle."""
 
@@ -152,6 +153,8 @@ class Navigator(QObject):
 
     def _opening(self, field: Grid) -> Viewpoint:
         state = self._state
+        if state.exam and state.exam.gland:
+            return _around(state.exam.gland.grid, field)
         roles = state.exam.volumes if state.exam else state.study.roles if state.study else {}
         is_prostate = Role.T2 in roles and (Role.ADC in roles or Role.DWI in roles)
         return _on_the_gland(field) if is_prostate else _whole(field)
@@ -166,6 +169,14 @@ def _whole(field: Grid) -> Viewpoint:
 
 
 @lru_cache(maxsize=4)
+def _around(gland: Grid, field: Grid) -> Viewpoint:
+    side_mm = min(field.shape[axis] * field.spacing_mm[axis] for axis in (1, 2))
+    shown_mm = max(np.ptp(gland.corners_mm[:, :2], axis=0).max() + 2 * _GLAND_MARGIN_MM, 80)
+    return Viewpoint(gland.centre_mm, gland.centre_mm, max(float(side_mm / shown_mm), 1))
+
+
+@lru_cache(maxsize=4)
 def _on_the_gland(field: Grid) -> Viewpoint:
+    """Until it is outlined."""
     side_mm = min(field.shape[axis] * field.spacing_mm[axis] for axis in (1, 2))
     return replace(_whole(field), zoom=min(max(side_mm / _GLAND_FIELD_MM, 1), 1 / _LEAST_SHARE))

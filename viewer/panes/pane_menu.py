@@ -47,3 +47,5 @@ def _add_deletions(menu: QMenu, state: State, scene: Scene, point_mm: Point) -> 
     ):
         if item:
             menu.addAction(f"Delete this {what}", partial(delete, item.id, what))
+    if (ruler := ruler_at(state, scene, point_mm)) and not state.blinding:
+        menu.addAction("Turn this ruler into a lesion", partial(state.line_requested.emit, ruler))

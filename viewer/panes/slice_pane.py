@@ -4,10 +4,10 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QPoint, QPointF, QRectF, Qt
-from PySide6.QtGui import QPainter
+from PySide6.QtGui import QMouseEvent, QPainter
 from PySide6.QtWidgets import QMenu, QWidget
 
-from lesionlens.engine.imaging import Point, Role, Volume
+from lesionlens.engine.imaging import Exam, Mask, Point, Role, Volume
 from lesionlens.engine.imaging.windowing import Windowing
 from lesionlens.viewer import theme
 from lesionlens.viewer.panes.context import PaneContext
@@ -29,6 +29,7 @@ from lesionlens.viewer.panes.tools import RulerDrag, Stroke, lesion_at, ruler_at
 from lesionlens.viewer.state import Tool
 
 _Modifier = Qt.KeyboardModifier
+_LINES = (Tool.RULER, Tool.DIAMETER)
 _BRUSHES = (Tool.BRUSH, Tool.ERASER)
 
 
@@ -36,6 +37,7 @@ class SlicePane(ImagePane):
     def __init__(self, context: PaneContext, view: PaneSpec, parent: QWidget) -> None:
         super().__init__(context, view, parent)
         self._colour_bar = QRectF()
+        self._drew_line = False
         self.setCursor(Qt.CursorShape.CrossCursor)
 
     @property
@@ -118,6 +120,12 @@ class SlicePane(ImagePane):
             return partial(self._carry_cursor, scene)
         return self._tool_drag(scene, press) or self.window_drag(scene.layer, press)
 
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        super().mouseReleaseEvent(event)
+        drew_line, self._drew_line = self._drew_line, False
+        if drew_line and (ruler := self.context.state.selected_ruler):
+            self.context.state.line_requested.emit(ruler)
+
     def scroll_by(self, steps: int) -> None:
         if scene := self._ready_scene():
             cursor_mm = scene.slices.stepped(scene.viewpoint.cursor_mm, steps)
@@ -156,9 +164,10 @@ class SlicePane(ImagePane):
 
     def _tool_drag(self, scene: Scene, press: Press) -> Drag | None:
         state, start_mm = self.context.state, _point_mm(scene, press.position)
-        if not scene.has_findings or state.tool not in (*_BRUSHES, Tool.RULER):
+        if not scene.has_findings or state.tool not in (*_BRUSHES, *_LINES):
             return None
-        if state.tool is Tool.RULER:
+        if state.tool in _LINES:
+            state.selected_ruler_id, self._drew_line = None, state.tool is Tool.DIAMETER
             tool: RulerDrag | Stroke = RulerDrag(state, scene, start_mm)
         else:
             tool = Stroke(self.context, scene, start_mm)
@@ -197,10 +206,21 @@ class SlicePane(ImagePane):
         section = self.cached((volume, plane), partial(cut_volume, volume, plane))
         return self.coat(section, scene.viewport, windowing, palette, opacity) if section else None
 
+    def _draw_anatomy(self, marks: Marks, scene: Scene) -> None:
+        state, plane, zones = self.context.state, scene.viewport.plane, self.context.display.zones
+        if state.exam and state.exam.gland and not state.blinding:
+            exam = state.exam
+            for mask in self.cached((exam, zones), partial(_regions, exam, zones=zones)):
+                if edge := self.cached((mask, plane), partial(outline_of, mask, plane)):
+                    marks.gland(edge, strong=state.edits_gland, dotted=mask is not exam.gland)
+        for number, candidate in enumerate(state.suggestions or (), 1):
+            marks.suggestion(candidate.point_mm, f"S{number}")
+
     def _draw_marks(self, painter: QPainter, scene: Scene) -> None:
         state, display, plane = self.context.state, self.context.display, scene.viewport.plane
         marks = Marks(painter, scene.viewport, scene.slices.step_mm / 2, light=scene.layer.is_pet)
         if scene.has_findings and display.outlines:
+            self._draw_anatomy(marks, scene)
             for lesion in state.findings.lesions:
                 mask, selected = lesion.mask, lesion.id == state.selected_id
                 edge = (
@@ -221,6 +241,12 @@ class SlicePane(ImagePane):
             marks.cursor(
                 scene.viewpoint.cursor_mm, long=bool(self.view.plane), approximate=is_prior
             )
+
+
+def _regions(exam: Exam, *, zones: bool) -> list[Mask]:
+    from lesionlens.engine.anatomy.zones import zone_masks
+
+    return [each for each in (exam.gland, *(zone_masks(exam).values() if zones else ())) if each]
 
 
 def _point_mm(scene: Scene, position: QPointF) -> Point:

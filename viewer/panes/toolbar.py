@@ -23,6 +23,7 @@ _TIPS = {
     Tool.CURSOR: "click to move the cursor, without marking",
     Tool.BRUSH: "add to the selected lesion; N begins a new one",
     Tool.ERASER: "take away from the selected lesion",
+    Tool.DIAMETER: "drag along a lesion's longest diameter to outline it",
     Tool.RULER: "drag to measure; Del deletes the selected ruler",
 }
 

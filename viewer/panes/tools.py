@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lesionlens.engine.imaging import Point, as_point
+from lesionlens.engine.imaging import Grid, Mask, Point, as_point
 from lesionlens.engine.lesions.findings import Ruler
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.viewer.panes.context import PaneContext
@@ -56,17 +56,25 @@ class Stroke:
         from lesionlens.engine.lesions.editing import erase, paint
 
         state, findings = self._state, self._state.findings
-        if self._lesion_id:
+        if state.edits_gland and state.exam:
+            gland = state.exam.gland
+            lesion: Lesion | None = Lesion(point_mm=point_mm, mask=gland)
+            self._grid = state.exam.reference.grid
+        elif self._lesion_id:
             lesion = findings.lesion(self._lesion_id)
         else:
             lesion = lesion_at(state, point_mm) if self._erases else findings.new_lesion(point_mm)
         path_mm, self._last_mm = (self._last_mm, point_mm), point_mm
         if lesion is None:
             return
-        self._lesion_id = lesion.id
+        self._lesion_id = None if state.edits_gland else lesion.id
         change = erase if self._erases else paint
         changed = change(lesion, self._grid, path_mm, self._radius_mm, normal=self._normal)
-        if changed is not lesion:
+        if changed is not lesion and state.edits_gland:
+            nothing = Mask(np.zeros((1, 1, 1), bool), Grid((1, 1, 1)))
+            after = replace(findings, gland=changed.mask if changed else nothing)
+            state.edit(after, "edit the gland", gesture=self._gesture)
+        elif changed is not lesion:
             after = findings.with_lesion(changed) if changed else findings.without(lesion.id)
             state.edit(after, "eraser" if self._erases else "brush", gesture=self._gesture)
 

@@ -39,7 +39,8 @@ class Outcomes(Record):
     @classmethod
     def of(cls, probability: ArrayLike, labels: ArrayLike) -> Self:
         scores, positive = np.round(np.asarray(probability, float), 4), np.asarray(labels) == 1
-        return cls(positives=sorted(scores[positive]), others=sorted(scores[~positive]))
+        positives, others = (np.sort(scores[own]).tolist() for own in (positive, ~positive))
+        return cls(positives=positives, others=others)
 
     def nearest(self, probability: float) -> Tally:
         """The twenty that scored most alike, or a quarter of a small cohort; and all that tie."""

@@ -207,6 +207,15 @@ class ClassifierCard(Card):
             raise ValueError("the weights and background do not fit its classes")
         return self
 
+    @property
+    def finds_centre(self) -> bool:
+        """Whether it looks at a lesion's own centre. Older recipes look where the click fell."""
+        return self.recipe.centre == "point" and self.recipe.needs_gland
+
+    @property
+    def reads_outline(self) -> bool:
+        return self.recipe.uses_outline or self.finds_centre
+
     def with_outcomes(self, outcomes: Outcomes) -> Self:
         return self.model_copy(update={"outcomes": outcomes, "bands": Bands.of(outcomes)})
 

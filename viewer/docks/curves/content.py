@@ -66,6 +66,17 @@ def read_content(path: Path, progress: Progress) -> Content:
     return content_of(source, kind_for(plan.fom), progress)
 
 
+def suggestions_content(cohort: Path, progress: Progress) -> Content:
+    from lesionlens.engine.cohorts.detection import suggestion_ratings
+    from lesionlens.engine.cohorts.plan import CohortOptions
+    from lesionlens.engine.cohorts.source import CohortSource
+
+    ratings = suggestion_ratings(CohortOptions(CohortSource(cohort)), progress)
+    return content_of(
+        RatingsOrigin("Suggestions on a cohort", ratings, path=cohort), "FROC", progress
+    )
+
+
 def content_of(source: RatingsOrigin, kind: CurveKind | None, progress: Progress) -> Content:
     progress("Analysing the ratings", 0, 0)
     ratings, results = source.ratings, source.results

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import (
     QFileDialog,
     QHBoxLayout,
     QHeaderView,
+    QMenu,
     QPushButton,
     QTreeWidgetItem,
     QVBoxLayout,
@@ -25,7 +26,13 @@ from lesionlens.engine.mrmc.writing import check_target, write_ratings
 from lesionlens.engine.outputs import Output, check_output
 from lesionlens.engine.progress import Progress
 from lesionlens.engine.reader_study.study_file import SUFFIX
-from lesionlens.viewer.docks.curves.content import Content, content_of, example, read_content
+from lesionlens.viewer.docks.curves.content import (
+    Content,
+    content_of,
+    example,
+    read_content,
+    suggestions_content,
+)
 from lesionlens.viewer.docks.curves.mistakes import MistakeList
 from lesionlens.viewer.docks.curves.plots import CurvePlot, ForestPlot
 from lesionlens.viewer.docks.forms import TABLE_PATTERNS, FlatList, Remark, scrolling
@@ -93,8 +100,10 @@ class CurvesDock(QWidget):
         self.curves.setFixedHeight(max(min(self.height() - 70, self.width()), 260))
 
     def _lay_out(self) -> QWidget:
-        opener, exporter = QPushButton("Open…"), QPushButton("Export…")
-        opener.clicked.connect(self._choose_source)
+        opener, exporter = QPushButton("Open"), QPushButton("Export…")
+        opener.setMenu(menu := QMenu(opener))
+        menu.addAction("Ratings or a reader study…", self._choose_source)
+        menu.addAction("A cohort, to score the suggestions on…", self._choose_cohort)
         exporter.clicked.connect(self._choose_target)
         bar = QHBoxLayout()
         for control in (opener, self.kind, self.each_reader, exporter):
@@ -178,6 +187,14 @@ class CurvesDock(QWidget):
         self.table.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         body_px = self.table.sizeHintForRow(0) * min(len(rows), _MOST_TABLE_ROWS)
         self.table.setFixedHeight(self.table.header().sizeHint().height() + body_px + 6)
+
+    def score_suggestions(self, cohort: Path) -> None:
+        self._compute(partial(suggestions_content, cohort), title="Suggesting lesions")
+
+    def _choose_cohort(self) -> None:
+        tables = "Cohort tables (*.csv *.tsv *.txt *.xlsx)"
+        if name := QFileDialog.getOpenFileName(self, "Score the suggestions on", "", tables)[0]:
+            self.score_suggestions(Path(name))
 
     def _choose_source(self) -> None:
         title = "Open ratings (for a tidy folder, its marks.csv)"

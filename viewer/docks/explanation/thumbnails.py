@@ -8,8 +8,8 @@ from PySide6.QtGui import QColor, QImage, QPainter
 from lesionlens.engine.imaging import Role
 from lesionlens.engine.models.classifier.prediction import Extras
 from lesionlens.engine.models.classifier.recipe import PatchRecipe
+from lesionlens.engine.models.classifier.wording import AWAY, TOWARD
 from lesionlens.viewer import theme
-from lesionlens.viewer.docks import look
 
 _HEAT_OPACITY = 0.7
 
@@ -27,7 +27,7 @@ def thumbnail(
         scale = recipe.channels[channels[0]].pixel_mm
         alike = [number for number in channels if recipe.channels[number].pixel_mm == scale]
         heat = extras.heat[alike].sum(axis=0)[..., None] / max(np.abs(extras.heat).max(), 1e-9)
-        colour = np.where(heat >= 0, _rgb(look.RAISES), _rgb(look.LOWERS))
+        colour = np.where(heat >= 0, _rgb(TOWARD), _rgb(AWAY))
         pixels += (colour - pixels) * _HEAT_OPACITY * np.abs(heat).clip(max=1)
     rgb = np.ascontiguousarray(pixels, dtype=np.uint8)
     size = len(rgb)
