@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
-from PySide6.QtCore import QEvent, QObject, Qt, Signal
+from PySide6.QtCore import QEvent, QObject, Qt, Signal, SignalInstance
 from PySide6.QtGui import QRegularExpressionValidator
 from PySide6.QtWidgets import (
     QComboBox,
@@ -11,15 +11,19 @@ from PySide6.QtWidgets import (
     QFrame,
     QHBoxLayout,
     QLabel,
+    QLayout,
     QLineEdit,
     QPushButton,
     QScrollArea,
+    QSpinBox,
     QTreeWidget,
     QVBoxLayout,
     QWidget,
 )
 
 TABLE_PATTERNS = "*.csv *.tsv *.txt *.xlsx"
+STRETCH = None
+"""Among a column's parts: the room that is left over."""
 
 
 def scrolling(content: QWidget, *, sideways: bool = False) -> QScrollArea:
@@ -31,16 +35,33 @@ def scrolling(content: QWidget, *, sideways: bool = False) -> QScrollArea:
     return area
 
 
-def scrolling_column(dock: QWidget) -> QVBoxLayout:
+def column(
+    parent: QWidget,
+    *parts: QWidget | QLayout | None,
+    margins: tuple[int, int, int, int] = (0, 0, 0, 0),
+    spacing: int = -1,
+    grows: QWidget | None = None,
+) -> QVBoxLayout:
+    """Fill `parent` with the parts, from the top down. `grows` is the one that takes spare room."""
+    layout = QVBoxLayout(parent)
+    layout.setContentsMargins(*margins)
+    layout.setSpacing(spacing)
+    for part in parts:
+        if part is STRETCH:
+            layout.addStretch()
+        elif isinstance(part, QLayout):
+            layout.addLayout(part)
+        else:
+            layout.addWidget(part, int(part is grows))
+    return layout
+
+
+def scrolling_column(dock: QWidget, *parts: QWidget | QLayout | None) -> QVBoxLayout:
     """Fill the dock with a column that scrolls up and down."""
     content = QWidget()
-    column = QVBoxLayout(content)
-    column.setContentsMargins(6, 4, 6, 4)
-    column.setSpacing(5)
-    outer = QVBoxLayout(dock)
-    outer.setContentsMargins(0, 0, 0, 0)
-    outer.addWidget(scrolling(content))
-    return column
+    layout = column(content, *parts, margins=(6, 4, 6, 4), spacing=5)
+    column(dock, scrolling(content))
+    return layout
 
 
 def tight_form(parent: QWidget) -> QFormLayout:
@@ -58,6 +79,11 @@ def row(*widgets: QWidget) -> QHBoxLayout:
     return layout
 
 
+def connect_all(slot: Callable[[], object] | SignalInstance, *signals: SignalInstance) -> None:
+    for signal in signals:
+        signal.connect(slot)
+
+
 def button(text: str, tip: str, pressed: Callable[[], object]) -> QPushButton:
     """A button that leaves the keyboard with the images."""
     made = QPushButton(text)
@@ -68,12 +94,21 @@ def button(text: str, tip: str, pressed: Callable[[], object]) -> QPushButton:
     return made
 
 
-def choice_box(titles: Mapping[Any, str]) -> QComboBox:
+def choice_box(titles: Mapping[Any, str], chosen: object = None) -> QComboBox:
     """A title for each value, which is the item's data. A long one does not widen the dock."""
     box = QComboBox(minimumContentsLength=8)
     box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     for value, title in titles.items():
         box.addItem(title, value)
+    if chosen is not None:
+        box.setCurrentIndex(box.findData(chosen))
+    ignore_wheel(box)
+    return box
+
+
+def count_box(value: int, least: int, most: int, tip: str = "") -> QSpinBox:
+    box = QSpinBox(minimum=least, maximum=most, value=value)
+    box.setToolTip(tip)
     ignore_wheel(box)
     return box
 
@@ -96,8 +131,9 @@ class Remark(QLabel):
 class FlatList(QTreeWidget):
     """Rows under a header, without a tree's branches."""
 
-    def __init__(self) -> None:
+    def __init__(self, *headers: str) -> None:
         super().__init__()
+        self.setHeaderLabels(headers)
         self.setRootIsDecorated(False)
         self.setUniformRowHeights(True)
 

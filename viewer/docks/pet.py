@@ -11,13 +11,15 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.imaging.pet.header import SUV_KINDS, SuvInputs, SuvSettings
+from lesionlens.engine.imaging.pet.header import SUV_KINDS, SuvInputs
 from lesionlens.engine.imaging.pet.suv import Suv, is_quantitative, suv_of_study
 from lesionlens.viewer import theme
 from lesionlens.viewer.docks.forms import (
+    STRETCH,
     Remark,
     button,
     choice_box,
+    connect_all,
     scrolling_column,
     tight_form,
 )
@@ -111,17 +113,12 @@ class PetDock(QWidget):
             field.editingFinished.connect(partial(self._correct, key))
             field.returnPressed.connect(field.clearFocus, Qt.ConnectionType.QueuedConnection)
         form.insertRow(3, "Sex", self.sex)
-        column = scrolling_column(self)
-        for widget in (self.about, self.problem, self._inputs, self.revert, self.notes):
-            column.addWidget(widget)
-        column.addStretch()
+        scrolling_column(
+            self, self.about, self.problem, self._inputs, self.revert, self.notes, STRETCH
+        )
         self.kind.activated.connect(self._choose_kind)
         self.sex.activated.connect(self._choose_sex)
-        for signal in (
-            state.study_changed,
-            state.choices_changed,
-        ):
-            signal.connect(self._show)
+        connect_all(self._show, state.study_changed, state.choices_changed)
         self._show()
 
     @property
@@ -136,7 +133,7 @@ class PetDock(QWidget):
         self._inputs.setVisible(correctable)
         self.revert.setVisible(correctable and state.choices.suv.edits != SuvInputs())
         self.problem.say(f"No SUV. {suv.problem}" if suv and suv.problem else "")
-        self.notes.say("\n".join(suv.notes) if suv and not state.blinding else "")
+        self.notes.say(*suv.notes if suv and not state.blinding else ())
         if suv is None or header is None:
             has_pet = study is not None and study.pet_ref is not None
             unknown = "This PET is not DICOM, so its tracer, dose and times are not known."
@@ -179,18 +176,18 @@ class PetDock(QWidget):
             self._edit(suv, "sex", list(_SEXES)[place])
 
     def _edit(self, suv: Suv, key: str, value: Any) -> None:
-        settings = self._state.choices.suv
         edit = None if value == getattr(suv.header_inputs, key) else value
-        self._settle(replace(settings, edits=replace(settings.edits, **{key: edit})))
+        self._settle(edits=replace(self._state.choices.suv.edits, **{key: edit}))
 
     def _choose_kind(self, place: int) -> None:
-        self._settle(replace(self._state.choices.suv, kind=list(SUV_KINDS)[place]))
+        self._settle(kind=list(SUV_KINDS)[place])
 
     def _revert(self) -> None:
-        self._settle(replace(self._state.choices.suv, edits=SuvInputs()))
+        self._settle(edits=SuvInputs())
 
-    def _settle(self, settings: SuvSettings) -> None:
-        self._state.choices = replace(self._state.choices, suv=settings)
+    def _settle(self, **changes: Any) -> None:
+        choices = self._state.choices
+        self._state.choices = replace(choices, suv=replace(choices.suv, **changes))
         self._show()
 
 

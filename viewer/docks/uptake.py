@@ -8,7 +8,7 @@ from lesionlens.engine.imaging import Role
 from lesionlens.engine.lesions.findings import SPHERE_DIAMETERS_MM, Organ
 from lesionlens.engine.lesions.lesion import ORGAN_ML
 from lesionlens.engine.lesions.wording import format_volume
-from lesionlens.viewer.docks.forms import button, row, tight_form
+from lesionlens.viewer.docks.forms import button, connect_all, row, tight_form
 from lesionlens.viewer.state import State
 from lesionlens.viewer.theme import plain_label
 
@@ -31,18 +31,16 @@ class Uptake(QWidget):
         form.addRow(self.total)
         form.addRow(self.doubt)
         for organ, place in _PLACES.items():
-            tip = (
-                f"Put the cursor in {place}, then place a {SPHERE_DIAMETERS_MM[organ]:g} mm sphere."
-            )
-            self.place_buttons[organ] = button(
-                organ.capitalize(), tip, partial(_place, state, organ)
-            )
+            size_mm = SPHERE_DIAMETERS_MM[organ]
+            tip = f"Put the cursor in {place}, then place a {size_mm:g} mm sphere."
+            add = button(organ.capitalize(), tip, partial(_place, state, organ))
             remove = button("×", "Remove this sphere", partial(_remove, state, organ))
             remove.setFixedWidth(24)
-            self.remove_buttons[organ] = remove
-            form.addRow(self.place_buttons[organ], row(self.readings[organ], remove))
-        for signal in (state.exam_changed, state.findings_changed, state.summary_changed):
-            signal.connect(self._refresh)
+            self.place_buttons[organ], self.remove_buttons[organ] = add, remove
+            form.addRow(add, row(self.readings[organ], remove))
+        connect_all(
+            self._refresh, state.exam_changed, state.findings_changed, state.summary_changed
+        )
         self._refresh()
 
     def _refresh(self) -> None:

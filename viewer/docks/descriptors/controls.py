@@ -3,12 +3,19 @@
 from pathlib import Path
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QComboBox, QFileDialog, QInputDialog, QSizePolicy, QSpinBox, QWidget
+from PySide6.QtWidgets import QComboBox, QFileDialog, QInputDialog, QSizePolicy, QWidget
 
 from lesionlens.engine.descriptors.codes import DEFAULT_K, DEFAULT_M
 from lesionlens.engine.descriptors.weights import DEFAULT_CLIP
 from lesionlens.viewer.docks.descriptors.describing import Options
-from lesionlens.viewer.docks.forms import button, ignore_wheel, row, tight_form
+from lesionlens.viewer.docks.forms import (
+    button,
+    connect_all,
+    count_box,
+    ignore_wheel,
+    row,
+    tight_form,
+)
 from lesionlens.viewer.settings import open_settings
 from lesionlens.viewer.theme import plain_label
 
@@ -47,8 +54,8 @@ class Controls(QWidget):
         super().__init__()
         self.clip = _Choice("descriptors/clip", _CLIPS)
         self.pool = _Choice("descriptors/pool", _POOLS)
-        self.k = self._count(DEFAULT_K, "How many of the likeliest classes are compared")
-        self.m = self._count(DEFAULT_M, "How many descriptors of each class make its score")
+        self.k = count_box(DEFAULT_K, 1, 200, "How many of the likeliest classes are compared")
+        self.m = count_box(DEFAULT_M, 1, 200, "How many descriptors of each class make its score")
         folder = button("Folder…", "Use an open_clip model on this computer", self._ask_folder)
         name = button("Hub name…", "Use an open_clip model of the Hugging Face hub", self._ask_name)
         file = button("File…", "Use a pool of your own, or one in CuPL’s layout", self._ask_file)
@@ -57,21 +64,14 @@ class Controls(QWidget):
         form.addRow("Encoder", row(self.clip, folder, name))
         form.addRow("Pool", row(self.pool, file, edit))
         form.addRow("Classes, k", row(self.k, plain_label(" Descriptors, m", wrap=False), self.m))
-        for choice in (self.clip, self.pool):
-            choice.currentIndexChanged.connect(self.changed)
+        connect_all(self.changed, self.clip.currentIndexChanged, self.pool.currentIndexChanged)
+        connect_all(self.changed, self.k.valueChanged, self.m.valueChanged)
 
     @property
     def options(self) -> Options:
         return Options(
             self.clip.currentData(), self.pool.currentData(), self.k.value(), self.m.value()
         )
-
-    def _count(self, value: int, tip: str) -> QSpinBox:
-        box = QSpinBox(minimum=1, maximum=200, value=value)
-        box.setToolTip(tip)
-        ignore_wheel(box)
-        box.valueChanged.connect(self.changed)
-        return box
 
     def _ask_folder(self) -> None:
         self.clip.choose(QFileDialog.getExistingDirectory(self, "An open_clip model’s folder"))

@@ -15,11 +15,7 @@ from lesionlens.engine.errors import LesionLensError
 from lesionlens.viewer.docks.descriptors.controls import Controls
 from lesionlens.viewer.docks.descriptors.describing import Described, Describer, DescribeRequest
 from lesionlens.viewer.docks.descriptors.sheet import DescriptionView
-from lesionlens.viewer.docks.forms import (
-    Remark,
-    button,
-    scrolling_column,
-)
+from lesionlens.viewer.docks.forms import STRETCH, Remark, button, connect_all, scrolling_column
 from lesionlens.viewer.jobs import Job, Jobs
 from lesionlens.viewer.pictures import offer_pictures
 from lesionlens.viewer.state import State
@@ -41,24 +37,15 @@ class DescriptorsDock(QWidget):
         self._edited = QFileSystemWatcher(self)
         self.controls, self.sheet, self.message = Controls(), DescriptionView(), Remark()
         self.download = button("Download…", "Shows the size first, and asks", self._offer_download)
-        column = scrolling_column(self)
         caution = plain_label(EXPLORATORY, tone="warning")
-        for part in (caution, self.controls, self.message, self.download, self.sheet):
-            column.addWidget(part)
-        column.setAlignment(self.download, Qt.AlignmentFlag.AlignLeft)
-        column.addStretch()
+        parts = (caution, self.controls, self.message, self.download, self.sheet, STRETCH)
+        scrolling_column(self, *parts).setAlignment(self.download, Qt.AlignmentFlag.AlignLeft)
         offer_pictures(self.sheet, state, "descriptors", caption=lambda: EXPLORATORY)
         self.controls.edit_requested.connect(self._edit_pool)
         self._edited.fileChanged.connect(self._follow_file)
-        for changed in (
-            state.exam_changed,
-            state.findings_changed,
-            state.selected_id_changed,
-            state.score_first_changed,
-            state.blinding_changed,
-            self.controls.changed,
-        ):
-            changed.connect(self._update)
+        lesion_changes = (state.exam_changed, state.findings_changed, state.selected_id_changed)
+        blinding_changes = (state.score_first_changed, state.blinding_changed)
+        connect_all(self._update, *lesion_changes, *blinding_changes, self.controls.changed)
         self._update()
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -153,10 +140,5 @@ class DescriptorsDock(QWidget):
         box.open()
 
     def _fetch(self, plan: weights.Download) -> None:
-        job = Job(
-            channel=_DOWNLOAD,
-            title="Downloading",
-            work=partial(weights.download, plan),
-            done=lambda _: self._update(again=True),
-        )
-        self._jobs.submit(job)
+        work, done = partial(weights.download, plan), lambda _: self._update(again=True)
+        self._jobs.submit(Job(channel=_DOWNLOAD, title="Downloading", work=work, done=done))

@@ -4,18 +4,12 @@ from html import escape
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage, QPixmap
-from PySide6.QtWidgets import (
-    QCheckBox,
-    QLabel,
-    QTreeWidgetItem,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QCheckBox, QLabel, QTreeWidgetItem, QWidget
 
 from lesionlens.engine.descriptors.description import ClassScore, Descriptor, unranked
 from lesionlens.viewer import theme
 from lesionlens.viewer.docks.descriptors.describing import Described
-from lesionlens.viewer.docks.forms import FlatList, row
+from lesionlens.viewer.docks.forms import FlatList, column, row
 
 _PICTURE_PX = 140
 
@@ -27,8 +21,7 @@ class DescriptionView(QWidget):
         self.picture = QLabel(scaledContents=True)
         self.picture.setFixedSize(_PICTURE_PX, _PICTURE_PX)
         self.picture.setToolTip("What the encoder sees: 64 mm, patient right on the left")
-        self.classes = FlatList()
-        self.classes.setHeaderLabels(["Class, from A to Z"])
+        self.classes = FlatList("Class, from A to Z")
         self.classes.setFixedHeight(_PICTURE_PX)
         self.all_rivals = QCheckBox("Show every rival, not only the strongest")
         self.descriptors = QLabel(wordWrap=True, textFormat=Qt.TextFormat.RichText)
@@ -36,11 +29,7 @@ class DescriptionView(QWidget):
         self._origin = theme.plain_label(tone="muted")
         top = row(self.picture, self.classes)
         top.setAlignment(Qt.AlignmentFlag.AlignLeft)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.addLayout(top)
-        for part in (self.descriptors, self.all_rivals, self._origin):
-            column.addWidget(part)
+        column(self, top, self.descriptors, self.all_rivals, self._origin)
         self.classes.currentItemChanged.connect(self._list_descriptors)
         self.all_rivals.toggled.connect(self._list_descriptors)
 

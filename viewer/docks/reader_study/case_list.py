@@ -18,10 +18,9 @@ class CaseList(FlatList):
     practice_changed = Signal(int, bool)
 
     def __init__(self, state: State, study: ReaderStudy) -> None:
-        super().__init__()
+        super().__init__("Case", "Name", "Truth", "Practice")
         self.setMinimumHeight(_HEIGHT_PX)
         self._state = state
-        self.setHeaderLabels(["Case", "Name", "Truth", "Practice"])
         self.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
         self.header().setStretchLastSection(False)
         self.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)

@@ -8,7 +8,7 @@ from lesionlens.engine.errors import InputError
 from lesionlens.engine.reader_study.study import ReaderStudy
 from lesionlens.engine.reader_study.study_file import COPY_SUFFIX, SUFFIX, load_study, save
 from lesionlens.viewer.controllers.sitting import Sitting
-from lesionlens.viewer.docks.forms import button, scrolling
+from lesionlens.viewer.docks.forms import STRETCH, button, column, scrolling
 from lesionlens.viewer.docks.reader_study.page import Page, side_by_side
 from lesionlens.viewer.docks.reader_study.progress_page import ProgressPage
 from lesionlens.viewer.docks.reader_study.reader_page import ReaderPage
@@ -33,13 +33,10 @@ class ReaderStudyDock(Page):
             button("New study…", "", self._choose_new), button("Open…", "", self._choose_existing)
         )
         introduction = Page(state)
-        introduction.column.addWidget(plain_label(_INTRODUCTION, tone="muted"))
-        introduction.column.addStretch()
+        introduction.lay_out(plain_label(_INTRODUCTION, tone="muted"), STRETCH)
         self.page: QWidget = introduction
         self._scroll = scrolling(introduction, sideways=True)
-        self.column.setContentsMargins(4, 4, 4, 0)
-        self.column.addWidget(self._files)
-        self.column.addWidget(self._scroll, 1)
+        column(self, self._files, self._scroll, margins=(4, 4, 4, 0), grows=self._scroll)
         state.reader_study_requested.connect(self.open)
         state.blinding_changed.connect(self._follow_blinding)
         self._follow_blinding()

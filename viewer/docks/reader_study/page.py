@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QLayout, QWidget
 
 from lesionlens.engine.errors import LesionLensError
-from lesionlens.viewer.docks.forms import row
+from lesionlens.viewer.docks.forms import column, row
 from lesionlens.viewer.state import State
 
 
@@ -14,8 +14,9 @@ class Page(QWidget):
     def __init__(self, state: State) -> None:
         super().__init__()
         self.state = state
-        self.column = QVBoxLayout(self)
-        self.column.setContentsMargins(2, 2, 4, 2)
+
+    def lay_out(self, *parts: QWidget | QLayout | None, grows: QWidget | None = None) -> None:
+        column(self, *parts, margins=(2, 2, 4, 2), grows=grows)
 
     @contextmanager
     def refusals(self) -> Iterator[None]:

@@ -1,8 +1,6 @@
 """The form in which the organiser writes the plan and names the readers."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import (
@@ -20,11 +18,7 @@ from lesionlens.engine.mrmc.figures_of_merit import FOMS
 from lesionlens.engine.reader_study.plan import DESIGN_NAMES, HitRule, LockedModel, Scale, StudyPlan
 from lesionlens.engine.reader_study.setup import locked_model
 from lesionlens.engine.reader_study.study import ReaderStudy
-from lesionlens.viewer.docks.forms import (
-    button,
-    choice_box,
-    ignore_wheel,
-)
+from lesionlens.viewer.docks.forms import button, choice_box, column, ignore_wheel
 from lesionlens.viewer.docks.reader_study.page import Page, side_by_side
 from lesionlens.viewer.state import State
 
@@ -41,17 +35,15 @@ class PlanForm(Page):
         self.readers = QPlainTextEdit("\n".join(study.readers), placeholderText="One name a line")
         self.readers.setFixedHeight(4 * self.fontMetrics().lineSpacing() + 8)
         self.readers.setTabChangesFocus(True)
-        self.design = _choice(DESIGN_NAMES, plan.design)
+        self.design = choice_box(DESIGN_NAMES, plan.design)
         self.washout = QSpinBox(maximum=3650, value=plan.washout_days, suffix=" days")
         models = {model.name: model.folder.resolve().as_posix() for model in installed_models()}
         if plan.model:
             models[plan.model.name] = plan.model.folder
-        self.model = _choice(
-            {folder: name for name, folder in models.items()},
-            plan.model.folder if plan.model else "",
-        )
+        names = {folder: name for name, folder in models.items()}
+        self.model = choice_box(names, plan.model.folder if plan.model else "")
         self.model.setPlaceholderText("Choose a model")
-        self.fom = _choice({fom: fom for fom in FOMS if fom != "Wilcoxon"}, plan.fom)
+        self.fom = choice_box({fom: fom for fom in FOMS if fom != "Wilcoxon"}, plan.fom)
         self.margin = QDoubleSpinBox(decimals=3, maximum=0.5, singleStep=0.01)
         self.margin.setSpecialValueText("None")
         self.margin.setToolTip("Of non-inferiority. With none, only a difference is tested")
@@ -61,13 +53,12 @@ class PlanForm(Page):
         self.positive_from = QSpinBox(maximum=100, value=plan.positive_from, prefix="from rating ")
         self.within = QDoubleSpinBox(decimals=1, maximum=100, prefix="within ", suffix=" mm")
         self.within.setValue(plan.hit_rule.within_mm)
-        self.of = _choice({"edge": "of the edge", "centre": "of the centre"}, plan.hit_rule.of)
+        self.of = choice_box({"edge": "of the edge", "centre": "of the centre"}, plan.hit_rule.of)
         self.seed = QSpinBox(maximum=999_999, value=plan.seed)
         self._lay_out()
 
-        self.title.textChanged.connect(self.edited)
-        self.task.textChanged.connect(self.edited)
-        self.readers.textChanged.connect(self.edited)
+        for text in (self.title, self.task, self.readers):
+            text.textChanged.connect(self.edited)
         for choice in self.findChildren(QComboBox):
             choice.currentIndexChanged.connect(self.edited)
         numbers: list[QSpinBox | QDoubleSpinBox] = [self.margin, self.within]
@@ -129,8 +120,7 @@ class PlanForm(Page):
             "Order seed": self.seed,
         }.items():
             form.addRow(label, field)
-        self.column.setContentsMargins(0, 0, 0, 0)
-        self.column.addLayout(form)
+        column(self, form)
 
     def _follow_design(self) -> None:
         design = self.design.currentData()
@@ -141,9 +131,3 @@ class PlanForm(Page):
     def _choose_model(self) -> None:
         if name := QFileDialog.getExistingDirectory(self, "Choose a model folder"):
             self.use_model(Path(name))
-
-
-def _choice(titles: Mapping[Any, str], chosen: str) -> QComboBox:
-    box = choice_box(titles)
-    box.setCurrentIndex(box.findData(chosen))
-    return box

@@ -29,8 +29,7 @@ class ProgressPage(Page):
     def __init__(self, state: State, jobs: Jobs, study: ReaderStudy, path: Path) -> None:
         super().__init__(state)
         self._jobs, self._path, self.study = jobs, path, study
-        self.readers = FlatList()
-        self.readers.setHeaderLabels(["Reader", "Readings finished"])
+        self.readers = FlatList("Reader", "Readings finished")
         self.readers.setColumnWidth(0, 180)
         self.readers.itemDoubleClicked.connect(self._hand_over)
         self.readers.setFixedHeight(min(34 + 20 * len(study.readers), 180))
@@ -40,26 +39,21 @@ class ProgressPage(Page):
             f"Keep {path.name} from them: it holds the truth.",
             tone="muted",
         )
-        for widget in (
-            plain_label(study.plan.title or path.name, tone="heading"),
-            self.readers,
-            where,
-            side_by_side(
-                button("Hand over", "Let the selected reader read here", self._hand_over),
-                button("Merge copies…", "For copies that were read elsewhere", self._choose_copies),
-            ),
-            side_by_side(
-                button("Show curves", "", self.show_curves),
-                button("Write report…", "", self._choose_report),
-                button("Note a deviation…", "", self._ask_deviation),
-            ),
-        ):
-            self.column.addWidget(widget)
         plan = QFormLayout(labelAlignment=Qt.AlignmentFlag.AlignTop)
         for name, text in plan_rows(study):
             plan.addRow(plain_label(name, tone="muted", wrap=False), plain_label(text))
-        self.column.addLayout(plan)
-        self.column.addWidget(CaseList(state, study), 1)
+        for_copies = side_by_side(
+            button("Hand over", "Let the selected reader read here", self._hand_over),
+            button("Merge copies…", "For copies that were read elsewhere", self._choose_copies),
+        )
+        for_results = side_by_side(
+            button("Show curves", "", self.show_curves),
+            button("Write report…", "", self._choose_report),
+            button("Note a deviation…", "", self._ask_deviation),
+        )
+        title = plain_label(study.plan.title or path.name, tone="heading")
+        cases = CaseList(state, study)
+        self.lay_out(title, self.readers, where, for_copies, for_results, plan, cases, grows=cases)
         self.merge([])
 
     def merge(self, paths: Iterable[Path]) -> None:
@@ -77,7 +71,9 @@ class ProgressPage(Page):
                 save(study, self._path)
             self.study = study
             copies.hand_out(study, self._path)
-            self._list_readers()
+            self.readers.clear()
+            for at in account(study).standings:
+                QTreeWidgetItem(self.readers, [at.reader, f"{at.done} of {at.total}"])
             if problems:
                 raise InputError("\n".join(problems))
 
@@ -97,17 +93,10 @@ class ProgressPage(Page):
         done = self.state.notice.emit
         self._jobs.submit(Job(channel="study report", title="Writing", work=work, done=done))
 
-    def _list_readers(self) -> None:
-        self.readers.clear()
-        for at in account(self.study).standings:
-            self.readers.addTopLevelItem(QTreeWidgetItem([at.reader, f"{at.done} of {at.total}"]))
-
     def _hand_over(self) -> None:
-        chosen = self.readers.selectedItems()
-        if not chosen:
-            self.state.problem.emit("Select a reader in the list first.")
-            return
         with self.refusals():
+            if not (chosen := self.readers.selectedItems()):
+                raise InputError("Select a reader in the list first.")
             path = copies.bring_up_to_date(load_study(self._path), self._path, chosen[0].text(0))
             self.state.reader_study_requested.emit(path)
 

@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QObject
-from PySide6.QtWidgets import QFileDialog, QInputDialog, QListWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QListWidget, QWidget
 
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.reader_study.schedule import steps, steps_left
 from lesionlens.engine.reader_study.sitting import require_washed_out
 from lesionlens.viewer.controllers.sitting import DOCK_TITLE, Sitting
-from lesionlens.viewer.docks.forms import button
+from lesionlens.viewer.docks.forms import STRETCH, button, column, connect_all
 from lesionlens.viewer.docks.reader_study.page import Page, side_by_side
 from lesionlens.viewer.docks.reader_study.rating_bar import RatingBar, anywhere
 from lesionlens.viewer.state import State
@@ -41,12 +41,9 @@ class ReaderPage(Page):
         self.clear_button = button("Case is clear", "Ctrl+Shift+Enter", self._declare_clear)
         self.stop_button = button("Stop for now", "Your marks are kept", sitting.stop)
         self._during = self._controls()
-        for widget in (self.heading, self.task, self.status, self._between, self._during):
-            self.column.addWidget(widget)
-        self.column.addStretch()
+        self.lay_out(self.heading, self.task, self.status, self._between, self._during, STRETCH)
         sitting.changed.connect(self._draw)
-        state.findings_changed.connect(self._draw_marks)
-        state.selected_id_changed.connect(self._draw_marks)
+        connect_all(self._draw_marks, state.findings_changed, state.selected_id_changed)
         self._draw()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
@@ -64,18 +61,11 @@ class ReaderPage(Page):
             f"to {scale.highest} (most confident): {self.ratings.keys}. Del removes a mark. "
             "Ctrl+Enter goes on; Ctrl+Shift+Enter declares the case clear. There is no way back."
         )
-        controls = QWidget()
-        column = QVBoxLayout(controls)
-        column.setContentsMargins(0, 0, 0, 0)
-        for widget in (
-            self.marks,
-            self.ratings,
-            side_by_side(self.clear_button, self.next_button),
-            self.refusal,
-            plain_label(hint, tone="muted"),
-            side_by_side(button("Cannot read this case…", "", self._ask_why), self.stop_button),
-        ):
-            column.addWidget(widget)
+        finishing = side_by_side(self.clear_button, self.next_button)
+        skip = button("Cannot read this case…", "", self._ask_why)
+        leaving = side_by_side(skip, self.stop_button)
+        controls, keys_hint = QWidget(), plain_label(hint, tone="muted")
+        column(controls, self.marks, self.ratings, finishing, self.refusal, keys_hint, leaving)
         return controls
 
     def _draw(self) -> None:
@@ -88,9 +78,8 @@ class ReaderPage(Page):
             return
         self.heading.setText(f"{step.title} · {step.arm}")
         in_sequence, aided = copy.plan.design == "sequential", step.arm == "aided"
-        self.next_button.setText(
-            "Lock marks, see model" if in_sequence and not aided else "Next case"
-        )
+        locks = in_sequence and not aided
+        self.next_button.setText("Lock marks, see model" if locks else "Next case")
         advice = "Click a place to see the model's answer." if aided else "The model is off."
         if in_sequence and aided:
             advice = (
@@ -137,20 +126,20 @@ class ReaderPage(Page):
             self.sitting.start()
 
     def _rate(self, rating: int) -> None:
-        with self._slips():
+        with self._refusals_beside_buttons():
             self.sitting.rate(rating)
 
     def _next(self) -> None:
-        with self._slips():
+        with self._refusals_beside_buttons():
             self.sitting.finish(clear=False)
 
     def _declare_clear(self) -> None:
-        with self._slips():
+        with self._refusals_beside_buttons():
             self.sitting.finish(clear=True)
 
     @contextmanager
-    def _slips(self) -> Iterator[None]:
-        """Say a slip beside the buttons, until the marks change. A banner would move the images."""
+    def _refusals_beside_buttons(self) -> Iterator[None]:
+        """They stay until the marks change. A banner would move the images."""
         with self.refusals():
             try:
                 yield

@@ -42,15 +42,10 @@ class StudySetupPage(Page):
         from_table = button("Add a table…", plain_tip(_TABLE_TIP), self._choose_table)
         from_window = button("Add the open study", _OPEN_STUDY_TIP, self.add_open_study)
         self.remove_button = button("Remove", "Remove the selected cases", self._remove_selected)
-        for widget in (
-            plain_label(f"Setting up {path.name}", tone="heading"),
-            self.cases,
-            side_by_side(from_table, from_window, self.remove_button),
-            self._counts,
-            self.form,
-            button("Lock the plan and make readers' copies", "", self._confirm_lock),
-        ):
-            self.column.addWidget(widget)
+        title = plain_label(f"Setting up {path.name}", tone="heading")
+        for_cases = side_by_side(from_table, from_window, self.remove_button)
+        lock = button("Lock the plan and make readers' copies", "", self._confirm_lock)
+        self.lay_out(title, self.cases, for_cases, self._counts, self.form, lock)
         self.destroyed.connect(partial(jobs.cancel, _CHANNEL))
         self._count_cases()
 

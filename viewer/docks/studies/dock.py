@@ -5,10 +5,10 @@ from functools import partial
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QCursor
-from PySide6.QtWidgets import QMenu, QTreeWidgetItem, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QMenu, QTreeWidgetItem, QWidget
 
 from lesionlens.engine.imaging import PET_ROLES, ROLE_NAMES, Role, Study, VolumeRef
-from lesionlens.viewer.docks.forms import Remark
+from lesionlens.viewer.docks.forms import Remark, column
 from lesionlens.viewer.docks.studies.painting import chip_box
 from lesionlens.viewer.docks.studies.rows import TreeRow, is_same
 from lesionlens.viewer.docks.studies.tree import StudyTree, row_of
@@ -30,11 +30,7 @@ class StudiesDock(QWidget):
         self.tree = StudyTree(state, jobs)
         self.warnings = Remark("warning")
         self.warnings.setMargin(4)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(0)
-        column.addWidget(self.tree, 1)
-        column.addWidget(self.warnings)
+        column(self, self.tree, self.warnings, spacing=0, grows=self.tree)
         self.tree.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.tree.customContextMenuRequested.connect(self._offer_menu)
         self.tree.itemClicked.connect(self._click)

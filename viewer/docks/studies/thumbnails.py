@@ -50,14 +50,8 @@ class Thumbnails(QObject):
         ref, study = next(iter(self._wanted.items()))
         exam, role = self._state.exam, study.role_of(ref)
         loaded = exam.volumes.get(role) if exam and role and study is self._state.study else None
-        self._jobs.submit(
-            Job(
-                channel=_CHANNEL,
-                work=partial(_thumbnail, study, ref, loaded),
-                done=partial(self._keep, ref),
-                failed=lambda _: self._keep(ref, None),
-            )
-        )
+        work, keep = partial(_thumbnail, study, ref, loaded), partial(self._keep, ref)
+        self._jobs.submit(Job(channel=_CHANNEL, work=work, done=keep, failed=lambda _: keep(None)))
 
     def _keep(self, ref: VolumeRef, image: QImage | None) -> None:
         del self._wanted[ref]
@@ -79,11 +73,11 @@ def _thumbnail(study: Study, ref: VolumeRef, loaded: Volume | None, _: Progress)
     plane = plane_at(grid, facing, grid.centre_mm)
     picture = Picture(size_px, Qt.GlobalColor.white if is_pet else Qt.GlobalColor.black)
     if section := cut_volume(volume, plane):
-        levels = next(iter(presets_for(section, from_zero=is_pet).values()))
-        image = shade(section.data[0], levels, INVERTED_GREY if is_pet or stack.inverted else GREY)
-        viewport = Viewport(
-            plane, grid.centre_mm, fitting_mm_per_px(grid, facing, size_px), size_px
-        )
+        windowing = next(iter(presets_for(section, from_zero=is_pet).values()))
+        palette = INVERTED_GREY if is_pet or stack.inverted else GREY
+        image = shade(section.data[0], windowing, palette)
+        mm_per_px = fitting_mm_per_px(grid, facing, size_px)
+        viewport = Viewport(plane, grid.centre_mm, mm_per_px, size_px)
         picture = replace(picture, coats=(Coat(image, placement(section.grid, viewport)),))
     large = QImage(*size_px, QImage.Format.Format_RGB32)
     with QPainter(large) as painter:

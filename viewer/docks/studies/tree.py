@@ -7,6 +7,7 @@ from PySide6.QtCore import QMimeData, Qt
 from PySide6.QtWidgets import QFrame, QTreeWidget, QTreeWidgetItem
 
 from lesionlens.engine.imaging import Study
+from lesionlens.viewer.docks.forms import connect_all
 from lesionlens.viewer.docks.studies import rows
 from lesionlens.viewer.docks.studies.painting import ROW, RowPainter
 from lesionlens.viewer.docks.studies.rows import TreeRow
@@ -45,10 +46,8 @@ class StudyTree(QTreeWidget):
         self.thumbnails.changed.connect(self.viewport().update)
         self.itemExpanded.connect(self._fill)
         state.scan_changed.connect(self._list_patients)
-        for signal in (state.study_changed, state.prior_changed):
-            signal.connect(self._follow_study)
-        for signal in (state.choices_changed, state.exam_changed):
-            signal.connect(self._reword)
+        connect_all(self._follow_study, state.study_changed, state.prior_changed)
+        connect_all(self._reword, state.choices_changed, state.exam_changed)
         self._list_patients()
 
     def mimeTypes(self) -> list[str]:
@@ -75,8 +74,7 @@ class StudyTree(QTreeWidget):
         self.clear()
         for study in self._known_studies():
             if (key := _patient_key(study)) not in self._patients:
-                row = rows.patient_row(study)
-                self._patients[key] = _new_item(row, folds=True), []
+                self._patients[key] = _new_item(rows.patient_row(study), folds=True), []
             self._patients[key][1].append(study)
         self.addTopLevelItems([item for item, _ in self._patients.values()])
         if state.scan and state.scan.skipped:
@@ -87,10 +85,8 @@ class StudyTree(QTreeWidget):
         self._unfold_open_study()
 
     def _follow_study(self) -> None:
-        listed = [study for _, studies in self._patients.values() for study in studies]
-        if {(s.uid, s.patient) for s in listed} != {
-            (s.uid, s.patient) for s in self._known_studies()
-        }:
+        listed = {(s.uid, s.patient) for _, studies in self._patients.values() for s in studies}
+        if listed != {(s.uid, s.patient) for s in self._known_studies()}:
             self._list_patients()
         else:
             self._reword()

@@ -1,27 +1,14 @@
 """The dock itself: which series and slice, the search, and the lines."""
 
-from functools import partial
+from dataclasses import replace
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QResizeEvent, QShowEvent
-from PySide6.QtWidgets import (
-    QHeaderView,
-    QLineEdit,
-    QSpinBox,
-    QTreeWidgetItem,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QHeaderView, QLineEdit, QSpinBox, QTreeWidgetItem, QWidget
 
-from lesionlens.engine.imaging import Study, VolumeRef
-from lesionlens.engine.imaging.study import Frame, Stack
-from lesionlens.engine.progress import Progress
-from lesionlens.viewer.docks.forms import (
-    FlatList,
-    Remark,
-    choice_box,
-    row,
-)
+from lesionlens.engine.imaging import Study
+from lesionlens.engine.imaging.study import Stack
+from lesionlens.viewer.docks.forms import FlatList, Remark, choice_box, column, connect_all, row
 from lesionlens.viewer.docks.tags.header import Line, header_lines
 from lesionlens.viewer.jobs import Job, Jobs
 from lesionlens.viewer.state import State
@@ -48,26 +35,19 @@ class TagsDock(QWidget):
         self.search = QLineEdit(placeholderText="Search names, numbers and values")
         self.search.setClearButtonEnabled(True)
         self.message = Remark("muted")
-        self.table = FlatList()
+        self.table = FlatList("Name", "Value", "Tag")
         self.table.setAlternatingRowColors(True)
         self.table.setIndentation(8)
-        self.table.setHeaderLabels(["Name", "Value", "Tag"])
         self.table.header().setStretchLastSection(False)  # it keeps its width as columns hide
         self.table.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         choice = row(self.series, self.slice)
         choice.setStretch(0, 1)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(4, 4, 4, 0)
-        column.setSpacing(4)
-        column.addLayout(choice)
-        column.addWidget(self.search)
-        column.addWidget(self.message)
-        column.addWidget(self.table, 1)
+        parts = (choice, self.search, self.message, self.table)
+        column(self, *parts, margins=(4, 4, 4, 0), spacing=4, grows=self.table)
         self.series.activated.connect(self._choose_series)
         self.slice.valueChanged.connect(self._read)
         self.search.textChanged.connect(self._list)
-        for signal in (state.study_changed, state.inspected_changed):
-            signal.connect(self._follow)
+        connect_all(self._follow, state.study_changed, state.inspected_changed)
 
     def showEvent(self, event: QShowEvent) -> None:
         if self._is_stale:
@@ -93,19 +73,14 @@ class TagsDock(QWidget):
         for stack in self._stacks:
             title = study.series_of(stack.ref).title
             self.series.addItem(f"{title} {stack.label}")
-        stack = self._with_files(
-            study, ref or next(iter(study.roles.values()), self._stacks[0].ref)
-        )
+        stack = study.stack(ref or next(iter(study.roles.values()), self._stacks[0].ref))
+        while not stack.frames:  # a computed volume has no header, so its source's stands for it
+            stack = study.stack(stack.computed_from[0])
         self.series.setCurrentIndex([each.ref for each in self._stacks].index(stack.ref))
         with QSignalBlocker(self.slice):
             self.slice.setMaximum(len(stack.frames))
             self.slice.setValue(len(stack.frames) // 2 + 1)
         self._read()
-
-    def _with_files(self, study: Study, ref: VolumeRef) -> Stack:
-        """A computed volume has no header, so that of its source stands for it."""
-        stack = study.stack(ref)
-        return stack if stack.frames else self._with_files(study, stack.computed_from[0])
 
     def _choose_series(self, place: int) -> None:
         if self._study:
@@ -113,8 +88,14 @@ class TagsDock(QWidget):
 
     def _read(self) -> None:
         stack = self._stacks[self.series.currentIndex()]
-        work = partial(_read, stack, stack.frames[self.slice.value() - 1])
-        self._jobs.submit(Job(channel=_CHANNEL, work=work, done=self._show, failed=self._refuse))
+        frame = stack.frames[self.slice.value() - 1]
+        job = Job(
+            channel=_CHANNEL,
+            work=lambda _: header_lines(stack, frame),
+            done=self._show,
+            failed=self._refuse,
+        )
+        self._jobs.submit(job)
 
     def _refuse(self, reason: str) -> None:
         self._show([])
@@ -125,11 +106,11 @@ class TagsDock(QWidget):
         self._list()
 
     def _list(self) -> None:
-        hide = self._state.identity_hidden
+        lines = [*map(_hidden, self._lines)] if self._state.identity_hidden else self._lines
         tops: list[QTreeWidgetItem] = []
         path: list[QTreeWidgetItem] = []
-        for line in _found(self._lines, self.search.text().casefold().split(), hide=hide):
-            path[line.depth :] = [_item(line, hide=hide)]
+        for line in _found(lines, self.search.text().casefold().split()):
+            path[line.depth :] = [_item(line)]
             if line.depth:
                 path[-2].addChild(path[-1])
             else:
@@ -142,40 +123,31 @@ class TagsDock(QWidget):
         self.message.say("Nothing in this header matches." if self._lines and not tops else "")
 
 
-def _read(stack: Stack, frame: Frame, _: Progress) -> list[Line]:
-    return header_lines(stack, frame)
+def _hidden(line: Line) -> Line:
+    return replace(line, value=_HIDDEN) if line.personal and line.value else line
 
 
-def _value(line: Line, *, hide: bool) -> str:
-    return _HIDDEN if hide and line.personal and line.value else line.value
-
-
-def _found(lines: list[Line], words: list[str], *, hide: bool) -> list[Line]:
+def _found(lines: list[Line], words: list[str]) -> list[Line]:
     """The lines that hold every word, with the sequences around them and the lines within them."""
     kept: set[int] = set()
     matched: set[int] = set()
     path: list[int] = []
     for number, line in enumerate(lines):
         path[line.depth :] = [number]
-        if _matches(line, words, hide=hide):
+        parts = (line.name, line.keyword, line.tag, line.tag.replace(",", ""), line.value)
+        text = " ".join(parts).casefold()
+        if all(word in text for word in words):
             matched.add(number)
         if not matched.isdisjoint(path):
             kept.update(path)
     return [lines[number] for number in sorted(kept)]
 
 
-def _matches(line: Line, words: list[str], *, hide: bool) -> bool:
-    parts = (line.name, line.keyword, line.tag, line.tag.replace(",", ""), _value(line, hide=hide))
-    text = " ".join(parts).casefold()
-    return all(word in text for word in words)
-
-
-def _item(line: Line, *, hide: bool) -> QTreeWidgetItem:
-    value = _value(line, hide=hide)
-    item = QTreeWidgetItem([line.name, value, line.tag])
-    tip = plain_tip(f"{line.tag} {line.name}\n{value}".strip())
-    for column in range(3):
-        item.setToolTip(column, tip)
-    if value != line.value:
+def _item(line: Line) -> QTreeWidgetItem:
+    item = QTreeWidgetItem([line.name, line.value, line.tag])
+    tip = plain_tip(f"{line.tag} {line.name}\n{line.value}".strip())
+    for place in range(3):
+        item.setToolTip(place, tip)
+    if line.personal and line.value == _HIDDEN:
         item.setForeground(1, Qt.GlobalColor.gray)
     return item

@@ -6,10 +6,13 @@ from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import QObject, QProcess, QProcessEnvironment, Signal
+from PySide6.QtWidgets import QProgressBar, QWidget
 
 from lesionlens.engine.scratch import sweep
 from lesionlens.viewer.cli.train_messages import Estimated, Finished, Refused, decode
+from lesionlens.viewer.docks.forms import Remark, column
 
+HIDDEN = "The reasons are hidden with the patients' identity, since they may name a patient."
 _SHUT_DOWN_MS = 5000
 
 
@@ -74,6 +77,23 @@ class Child(QObject):
         if process is self._process:
             self._process = None
             self.told.emit(Refused(_why_ended(process)))
+
+
+class ChildProgress(QWidget):
+    """What the child is doing, above a thin bar."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.label = Remark()
+        self.bar = QProgressBar(textVisible=False)
+        self.bar.setMaximumHeight(8)
+        column(self, self.label, self.bar, spacing=3)
+
+    def say(self, text: str, done: int = 0, total: int = 0) -> None:
+        """Without a total, the bar shows only that work goes on."""
+        self.label.say(text)
+        self.bar.setMaximum(1000 if total else 0)
+        self.bar.setValue(1000 * done // max(total, 1))
 
 
 def _environment() -> QProcessEnvironment:

@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QWidget
 
-from lesionlens.viewer.docks.forms import scrolling_column
+from lesionlens.viewer.docks.forms import STRETCH, scrolling_column
 from lesionlens.viewer.docks.train.model_actions import ModelActions
 from lesionlens.viewer.docks.train.request import TrainRequest, recall
 from lesionlens.viewer.docks.train.run_page import RunPage
@@ -21,22 +21,16 @@ class TrainDock(QWidget):
         self.models = ModelActions(state, jobs)
         self.setup = TrainSetupPage(state, jobs)
         self.run = RunPage(state, jobs, self.models)
-        self._page: QWidget = self.setup
-        column = scrolling_column(self)
-        for widget in (self.setup, self.run):
-            column.addWidget(widget)
-        column.addStretch()
-        column.addWidget(self.models)
+        scrolling_column(self, self.setup, self.run, STRETCH, self.models)
         self.setup.start_requested.connect(self._start)
         self.setup.form.preset.activated.connect(self._keep_preset)
         self.run.left.connect(self._return_to_form)
         state.exam_changed.connect(self._follow_exam)
-        state.blinding_changed.connect(self._show)
+        state.blinding_changed.connect(self._hide_report)
         if last := recall():
             self.run.show_run(last)
-            self._page = self.run
+        self._turn_to(self.run if last else self.setup)
         self._follow_exam()
-        self._show()
 
     def shut_down(self) -> None:
         self.setup.stop()
@@ -46,14 +40,12 @@ class TrainDock(QWidget):
     def _start(self, request: TrainRequest) -> None:
         self.models.outcome.say()
         self.run.start(request)
-        self._page = self.run
-        self._show()
+        self._turn_to(self.run)
 
     def _return_to_form(self) -> None:
         if not self.setup.form.has_cohort and not self.run.run.outcome:
             self.setup.form.fill(self.run.run.request)
-        self._page = self.setup
-        self._show()
+        self._turn_to(self.setup)
 
     def _keep_preset(self) -> None:
         self._preset_was_chosen = True
@@ -63,8 +55,11 @@ class TrainDock(QWidget):
         if exam and not self._preset_was_chosen and not form.has_cohort:
             form.choose_preset(_PRESET_FOR.get(exam.kind, "custom"))
 
-    def _show(self) -> None:
-        for page in (self.setup, self.run):
-            page.setVisible(page is self._page)
+    def _turn_to(self, page: QWidget) -> None:
+        for each in (self.setup, self.run):
+            each.setVisible(each is page)
+
+    def _hide_report(self) -> None:
+        """It is a window of its own, which the dock's cover does not reach."""
         if self._state.blinding and self.models.report:
             self.models.report.hide()

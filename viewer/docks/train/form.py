@@ -6,10 +6,12 @@ from pathlib import Path
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import (
     QCheckBox,
+    QComboBox,
     QFileDialog,
     QLineEdit,
     QMenu,
     QPushButton,
+    QSpinBox,
     QToolButton,
     QWidget,
 )
@@ -18,21 +20,18 @@ from lesionlens.engine.cohorts.presets import PRESETS, Preset
 from lesionlens.engine.models.classifier.recipe import RECIPES
 from lesionlens.engine.progress import Progress
 from lesionlens.engine.training.settings import Settings
-from lesionlens.viewer.docks.forms import (
-    TABLE_PATTERNS,
-    button,
-    choice_box,
-    tight_form,
-)
-from lesionlens.viewer.docks.train import fields
+from lesionlens.viewer.docks.forms import TABLE_PATTERNS, button, choice_box, count_box, tight_form
 from lesionlens.viewer.docks.train.request import TrainRequest
 from lesionlens.viewer.jobs import Job, Jobs
 from lesionlens.viewer.theme import plain_tip
 
 _SHEETS = f"Tables ({TABLE_PATTERNS})"
 _TABLES = f"Cohort tables ({TABLE_PATTERNS} *.npz)"
+_MOST = 100_000
 _LABELLED = "The lesions labelled in the viewer"
 _METHODS = {"": "The preset's", "classtta": "ClassTTA", "byol": "BYOL, then ClassTTA"}
+_Field = QComboBox | QLineEdit | QSpinBox
+"""Holds the text of one command-line option."""
 
 
 class Form(QWidget):
@@ -47,17 +46,23 @@ class Form(QWidget):
         self._sheet = ""
         self._identity_hidden = False
         self.preset = choice_box({preset.name: preset.title for preset in PRESETS.values()})
-        self.source = self._source_button()
+        self.source = QPushButton()
+        self.source.setMinimumWidth(40)
+        sources = QMenu(self.source)
+        sources.addAction("A table with a row for each lesion…", self._choose_table)
+        sources.addAction("A folder of patients, and a label sheet…", self._choose_folder)
+        sources.addAction(_LABELLED, self.use_labelled)
+        self.source.setMenu(sources)
         self.sheet = button("", "", self._choose_sheet)
         self.name = QLineEdit()
         self.id_column, self.label_column = choice_box({}), choice_box({})
-        self.fields: dict[str, fields.Field] = {
+        self.fields: dict[str, _Field] = {
             "preset": self.preset,
             "id-column": self.id_column,
             "label-column": self.label_column,
         }
         self.imagenet = QCheckBox("Start from ImageNet weights (a download)")
-        self.others = fields.text("Any others of lesionlens train: --repeats 3")
+        self.others = _text("Any others of lesionlens train: --repeats 3")
         self.options = self._options()
         self.more = QToolButton()
         self.more.setText("Options")
@@ -72,8 +77,9 @@ class Form(QWidget):
         self._rows.addRow("Model's name", self.name)
         self._rows.addRow(self.more)
         self._rows.addRow(self.options)
-        for field in (*self.fields.values(), self.others):
-            fields.changes(field).connect(self.edited)
+        for box in (*self.fields.values(), self.others):
+            changed = box.currentIndexChanged if isinstance(box, QComboBox) else box.textChanged
+            changed.connect(self.edited)
         self.imagenet.toggled.connect(self.edited)
         self.preset.currentIndexChanged.connect(self._show)
         self.more.toggled.connect(self._show)
@@ -82,8 +88,9 @@ class Form(QWidget):
     @property
     def request(self) -> TrainRequest | None:
         """None until the cohort is fully described."""
-        options = {name: fields.value_of(field) for name, field in self.fields.items()}
-        if self._cohort is None or (self._sheet and not self._has_columns):
+        options = {name: _value_of(field) for name, field in self.fields.items()}
+        has_columns = options["id-column"] and options["label-column"]
+        if self._cohort is None or (self._sheet and not has_columns):
             return None
         options |= {"labels": self._sheet, "start": "imagenet" * self.imagenet.isChecked()}
         return TrainRequest(
@@ -98,7 +105,7 @@ class Form(QWidget):
         return self._cohort is not None
 
     def choose_preset(self, name: str) -> None:
-        fields.set_value(self.preset, name)
+        _set_value(self.preset, name)
 
     def use_table(self, path: Path) -> None:
         self._use(str(path.absolute()), "")
@@ -108,18 +115,18 @@ class Form(QWidget):
 
     def use_folder(self, folder: Path, sheet: Path) -> None:
         self._use(str(folder.absolute()), str(sheet.absolute()))
-        self._read_headers(None)
+        self._read_headers()
 
     def fill(self, request: TrainRequest) -> None:
         self._use(request.cohort, request.options.get("labels", ""))
         options = {"preset": "custom", **request.options}
         for name, field in self.fields.items():
-            fields.set_value(field, options.get(name, ""))
+            _set_value(field, options.get(name, ""))
         self.imagenet.setChecked("start" in request.options)
         self.name.setText(request.name)
         self.others.setText(request.others)
         if self._sheet:
-            self._read_headers((request.options["id-column"], request.options["label-column"]))
+            self._read_headers(options["id-column"], options["label-column"])
 
     def hide_identity(self, hidden: bool) -> None:
         self._identity_hidden = hidden
@@ -129,33 +136,20 @@ class Form(QWidget):
     def chosen_preset(self) -> Preset:
         return PRESETS[self.preset.currentData()]
 
-    @property
-    def _has_columns(self) -> bool:
-        return bool(fields.value_of(self.id_column) and fields.value_of(self.label_column))
-
-    def _source_button(self) -> QPushButton:
-        source = QPushButton()
-        source.setMinimumWidth(40)
-        menu = QMenu(source)
-        menu.addAction("A table with a row for each lesion…", self._choose_table)
-        menu.addAction("A folder of patients, and a label sheet…", self._choose_folder)
-        menu.addAction(_LABELLED, self.use_labelled)
-        source.setMenu(menu)
-        return source
-
     def _options(self) -> QWidget:
         recipes = {"": "Those that suit the images", **{name: name for name in RECIPES}}
         options = QWidget()
         rows = tight_form(options)
         for name, title, field in (
-            ("positive", "Positive labels", fields.text("Where they are not obvious: T3; T4")),
+            ("positive", "Positive labels", _text("Where they are not obvious: T3; T4")),
+            ("classes", "Classes", _text("With the Custom preset, positive last: A,B,C")),
             ("method", "Method", choice_box(_METHODS)),
-            ("backbone", "Backbone", fields.text("efficientnet_b0, or resnet50 for BYOL")),
+            ("backbone", "Backbone", _text("efficientnet_b0, or resnet50 for BYOL")),
             ("recipe", "Patches", choice_box(recipes)),
-            ("channels", "Only these roles", fields.text("For an ablation: ct")),
-            ("folds", "Folds", fields.number(2, Settings.folds)),
-            ("epochs", "Epochs", fields.number(1, Settings.epochs)),
-            ("pretrain-epochs", "BYOL epochs", fields.number(1, Settings.pretrain_epochs)),
+            ("channels", "Only these roles", _text("For an ablation: ct")),
+            ("folds", "Folds", count_box(Settings.folds, 2, _MOST)),
+            ("epochs", "Epochs", count_box(Settings.epochs, 1, _MOST)),
+            ("pretrain-epochs", "BYOL epochs", count_box(Settings.pretrain_epochs, 1, _MOST)),
         ):
             self.fields[name] = field
             rows.addRow(title, field)
@@ -171,22 +165,21 @@ class Form(QWidget):
         self._show()
         self.edited.emit()
 
-    def _read_headers(self, chosen: tuple[str, str] | None) -> None:
-        self._jobs.submit(
-            Job(
-                channel="label sheet",
-                work=partial(_headers, Path(self._sheet), self.chosen_preset),
-                done=lambda found: self._list_headers(found[0], chosen or found[1]),
-                failed=self.refused.emit,
-            )
+    def _read_headers(self, *chosen: str) -> None:
+        job = Job(
+            channel="label sheet",
+            work=partial(_headers, Path(self._sheet), self.chosen_preset),
+            done=lambda found: self._list_headers(found[0], chosen or found[1]),
+            failed=self.refused.emit,
         )
+        self._jobs.submit(job)
 
-    def _list_headers(self, headers: list[str], chosen: tuple[str, str]) -> None:
+    def _list_headers(self, headers: list[str], chosen: tuple[str, ...]) -> None:
         for box, header in zip((self.id_column, self.label_column), chosen, strict=True):
             box.setPlaceholderText("Choose a column")
             for each in headers:
                 box.addItem(each, each)
-            fields.set_value(box, header)
+            _set_value(box, header)
 
     def _show(self) -> None:
         for shown, path, empty in (
@@ -218,6 +211,25 @@ class Form(QWidget):
     def _choose_sheet_for(self, folder: str) -> None:
         if name := QFileDialog.getOpenFileName(self, "Choose the label sheet", folder, _SHEETS)[0]:
             self.use_folder(Path(folder), Path(name))
+
+
+def _text(placeholder: str) -> QLineEdit:
+    return QLineEdit(placeholderText=placeholder)
+
+
+def _value_of(field: _Field) -> str:
+    if isinstance(field, QComboBox):
+        return field.currentData() or ""
+    return field.text().strip() if isinstance(field, QLineEdit) else str(field.value())
+
+
+def _set_value(field: _Field, value: str) -> None:
+    if isinstance(field, QComboBox):
+        field.setCurrentIndex(field.findData(value))
+    elif isinstance(field, QLineEdit):
+        field.setText(value)
+    elif value:
+        field.setValue(int(value))
 
 
 def _headers(path: Path, preset: Preset, progress: Progress) -> tuple[list[str], tuple[str, str]]:

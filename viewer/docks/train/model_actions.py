@@ -4,16 +4,44 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QFileDialog, QVBoxLayout, QWidget
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QTextBrowser, QWidget
 
 from lesionlens.engine.models.catalog import Model, installed_models, models_for, read_model
 from lesionlens.engine.progress import Progress
-from lesionlens.engine.training.sharing import copy_model, install_model, read_report
-from lesionlens.viewer.docks.forms import Remark, button, choice_box, row
-from lesionlens.viewer.docks.train.report_window import ReportWindow
+from lesionlens.engine.training.sharing import REPORT_FILE, copy_model, install_model, read_report
+from lesionlens.viewer.docks.forms import Remark, button, choice_box, column, row
 from lesionlens.viewer.jobs import Job, Jobs
 from lesionlens.viewer.state import State
 from lesionlens.viewer.theme import plain_label
+
+
+class ReportWindow(QDialog):
+    """A model's report in a window of its own, since a reading room may have no browser."""
+
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._folder = Path()
+        self.page = QTextBrowser(openLinks=False)
+        self.page.setStyleSheet("QTextBrowser { background: white; color: #111; }")
+        self.page.document().setDocumentMargin(14)
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
+        outside = buttons.addButton("Open in a browser", QDialogButtonBox.ButtonRole.ActionRole)
+        outside.clicked.connect(self._open_outside)
+        buttons.rejected.connect(self.hide)
+        column(self, self.page, buttons).unsetContentsMargins()
+        self.resize(1000, min(self.screen().availableSize().height() - 60, 1000))
+
+    def show_page(self, folder: Path, html: str) -> None:
+        self._folder = folder
+        self.setWindowTitle(f"Report on {folder.name}")
+        self.page.setHtml(html)
+        self.show()
+        self.raise_()
+
+    def _open_outside(self) -> None:
+        QDesktopServices.openUrl(QUrl.fromLocalFile(self._folder / REPORT_FILE))
 
 
 class ModelActions(QWidget):
@@ -30,12 +58,8 @@ class ModelActions(QWidget):
             button("Copy…", "As a folder, for a colleague", lambda: self.choose_copy(self._chosen)),
         )
         install = button("Install…", "A model folder from a colleague", self._choose_install)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.addWidget(self.outcome)
-        column.addWidget(plain_label("Installed models", tone="heading"))
-        column.addWidget(self.models)
-        column.addLayout(row(*self._for_chosen, install))
+        heading = plain_label("Installed models", tone="heading")
+        column(self, self.outcome, heading, self.models, row(*self._for_chosen, install))
         self._show_models("", [])
         self._list()
 
@@ -60,14 +84,13 @@ class ModelActions(QWidget):
         self._jobs.submit(Job(channel="install", title="Installing", work=work, done=done))
 
     def copy(self, folder: Path, parent: Path) -> None:
-        self._jobs.submit(
-            Job(
-                channel="copy model",
-                title="Copying the model",
-                work=lambda _: copy_model(read_model(folder), parent),
-                done=lambda made: self.outcome.say(f"Copied to {made}"),
-            )
+        job = Job(
+            channel="copy model",
+            title="Copying the model",
+            work=lambda _: copy_model(read_model(folder), parent),
+            done=lambda made: self.outcome.say(f"Copied to {made}"),
         )
+        self._jobs.submit(job)
 
     def choose_copy(self, folder: Path) -> None:
         if name := QFileDialog.getExistingDirectory(self, "Copy the model's folder into"):

@@ -5,21 +5,15 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QMessageBox, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QMessageBox, QWidget
 
 from lesionlens.engine.progress import Progress
 from lesionlens.engine.training.events import Epoch, Notice
 from lesionlens.viewer.cli import train_messages as messages
-from lesionlens.viewer.docks.forms import (
-    Remark,
-    button,
-    row,
-    tight_form,
-)
-from lesionlens.viewer.docks.train.child import Child
+from lesionlens.viewer.docks.forms import Remark, button, column, connect_all, row, tight_form
+from lesionlens.viewer.docks.train.child import HIDDEN, Child, ChildProgress
 from lesionlens.viewer.docks.train.losses import Losses
 from lesionlens.viewer.docks.train.model_actions import ModelActions
-from lesionlens.viewer.docks.train.remarks import HIDDEN, StageBar
 from lesionlens.viewer.docks.train.request import LastRun, TrainRequest, remember
 from lesionlens.viewer.jobs import Job, Jobs
 from lesionlens.viewer.state import State
@@ -46,7 +40,7 @@ class RunPage(QWidget):
         self.refusal, self.notes = Remark("warning"), Remark("muted")
         self.figures = QWidget()
         self._figure_rows = tight_form(self.figures)
-        self.stage, self.losses = StageBar(), Losses()
+        self.progress, self.losses = ChildProgress(), Losses()
         self.cancel_button = button("Cancel", "Stop now; it can be resumed", self.cancel)
         self.resume_button = button("Resume", "", lambda: self.start(self.run.request))
         self.change_button = button("Change settings", "", lambda: self.left.emit())
@@ -57,24 +51,17 @@ class RunPage(QWidget):
         self.new_button = button("New run", "", self._begin_anew)
         self._when_stopped = (self.resume_button, self.change_button, self.discard_button)
         self._with_model = (self.use_button, self.report_button, self.copy_button)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        for widget in (self.title, self.status, self.refusal, self.figures, self.stage):
-            column.addWidget(widget)
-        column.addLayout(
-            row(self.cancel_button, *self._when_stopped, *self._with_model, self.new_button)
-        )
-        column.addWidget(self.losses)
-        column.addWidget(self.notes)
+        above = (self.title, self.status, self.refusal, self.figures, self.progress)
+        buttons = row(self.cancel_button, *self._when_stopped, *self._with_model, self.new_button)
+        column(self, *above, buttons, self.losses, self.notes)
         self.child.told.connect(self._hear)
-        state.hide_identity_changed.connect(self._show)
-        state.blinding_changed.connect(self._show)
+        connect_all(self._show, state.hide_identity_changed, state.blinding_changed)
 
     def start(self, request: TrainRequest) -> None:
         """The same request resumes a run that was stopped."""
         self._refusal, self._notices, self._began = "", [], None
         self.losses.clear()
-        self.stage.say("Reading the cohort")
+        self.progress.say("Reading the cohort")
         self.show_run(LastRun(request=request))
         remember(self.run)
         self.child.start([*request.arguments, f"--output={request.folder}"])
@@ -100,13 +87,13 @@ class RunPage(QWidget):
 
     def _hear(self, message: messages.Message) -> None:
         match message:
-            case messages.StepMessage(stage, done, total):
-                self.stage.say(stage, done, total)
+            case messages.StepMessage(text, done, total):
+                self.progress.say(text, done, total)
             case Epoch():
                 self.losses.add(message)
-                self.stage.say(self._in_words(message), message.done, message.total)
-            case Notice(text) if self.stage.bar.value() == self.stage.bar.maximum() > 0:
-                self.stage.label.say(text)  # after the last epoch, notices name the stages
+                self.progress.say(self._in_words(message), message.done, message.total)
+            case Notice(text) if self.progress.bar.value() == self.progress.bar.maximum() > 0:
+                self.progress.label.say(text)  # after the last epoch, notices name the steps
             case Notice(text):
                 self._notices.append(text)
                 self._show()
@@ -145,13 +132,13 @@ class RunPage(QWidget):
             self._figure_rows.addRow(plain_label(name[:40], wrap=False), plain_label(value))
         self.notes.say(*self._notices, _RUNNING * running)
         for widgets, visible in (
-            ((self.stage, self.cancel_button), running),
+            ((self.progress, self.cancel_button), running),
             (self._when_stopped, not running and not outcome),
             ((self.figures, *self._with_model), bool(figures)),
-            ((self.new_button,), bool(outcome)),
         ):
             for widget in widgets:
                 widget.setVisible(visible)
+        self.new_button.setVisible(bool(outcome))
 
     def _use(self) -> None:
         self._actions.use(self._folder, installed=partial(remember, None))

@@ -1,14 +1,13 @@
 """The form, and what a check of its cohort finds. Any change checks again."""
 
 from PySide6.QtCore import QTimer, Signal
-from PySide6.QtWidgets import QPlainTextEdit, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from lesionlens.engine.errors import InputError
 from lesionlens.viewer.cli import train_messages as messages
-from lesionlens.viewer.docks.forms import Remark, button, row
-from lesionlens.viewer.docks.train.child import Child
+from lesionlens.viewer.docks.forms import Remark, button, column, connect_all, row
+from lesionlens.viewer.docks.train.child import HIDDEN, Child, ChildProgress
 from lesionlens.viewer.docks.train.form import Form
-from lesionlens.viewer.docks.train.remarks import HIDDEN, StageBar
 from lesionlens.viewer.docks.train.request import TrainRequest
 from lesionlens.viewer.jobs import Jobs
 from lesionlens.viewer.state import State
@@ -30,7 +29,7 @@ class TrainSetupPage(QWidget):
         self._seconds: float | None = None
         self.child = Child(self)
         self.form = Form(jobs)
-        self.stage = StageBar()
+        self.progress = ChildProgress()
         self.counts, self.notes = Remark(), Remark("muted")
         self.refusal, self.time = Remark("warning"), Remark("heading")
         self.unusable = QPlainTextEdit(readOnly=True)
@@ -38,19 +37,14 @@ class TrainSetupPage(QWidget):
         self.check_button = button("Check again", "After changing the cohort's files", self.check)
         self.start_button = button("Start training", "", self._start)
         self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        for widget in (self.form, self.stage, self.counts, self.refusal, self.time):
-            column.addWidget(widget)
-        column.addLayout(row(self.check_button, self.start_button))
-        column.addWidget(self.unusable)
-        column.addWidget(self.notes)
+        findings = (self.progress, self.counts, self.refusal, self.time)
+        buttons = row(self.check_button, self.start_button)
+        column(self, self.form, *findings, buttons, self.unusable, self.notes)
         self._pause.timeout.connect(self.check)
         self.form.edited.connect(self._check_soon)
         self.form.refused.connect(self._refuse)
         self.child.told.connect(self._hear)
-        state.hide_identity_changed.connect(self._show)
-        state.blinding_changed.connect(self._show)
+        connect_all(self._show, state.hide_identity_changed, state.blinding_changed)
         self._show()
 
     def check(self) -> None:
@@ -60,7 +54,7 @@ class TrainSetupPage(QWidget):
                 self.child.start([*request.arguments, "--check"])
             except InputError as error:
                 self._refusal = str(error)
-            self.stage.say("Reading the cohort")
+            self.progress.say("Reading the cohort")
         self._show()
 
     def stop(self) -> None:
@@ -71,7 +65,6 @@ class TrainSetupPage(QWidget):
     def _check_soon(self) -> None:
         self._forget()
         self._pause.start()
-        self._show()
 
     def _forget(self) -> None:
         self._checked, self._refusal, self._seconds = None, "", None
@@ -94,8 +87,8 @@ class TrainSetupPage(QWidget):
 
     def _hear(self, message: messages.Message) -> None:
         match message:
-            case messages.StepMessage(stage, done, total):
-                self.stage.say(stage, done, total)
+            case messages.StepMessage(text, done, total):
+                self.progress.say(text, done, total)
                 return
             case messages.Checked():
                 self._checked = message
@@ -108,7 +101,7 @@ class TrainSetupPage(QWidget):
     def _show(self) -> None:
         checked, hidden = self._checked, self._state.identity_hidden
         self.form.hide_identity(hidden)
-        self.stage.setVisible(self.child.is_running)
+        self.progress.setVisible(self.child.is_running)
         self.counts.say(*checked.summary if checked else ())
         self.notes.say(*checked.notes if checked else self._guidance())
         self.refusal.say(HIDDEN if hidden and self._refusal else self._refusal)
