@@ -1,4 +1,4 @@
-"""A strip above the images for a message that must not be missed."""
+"""A bar above the images for a message that must not be missed."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QToolButton

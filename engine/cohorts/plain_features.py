@@ -16,7 +16,7 @@ _MOST_CATEGORIES = 50
 
 
 def plain_features(
-    plan: CohortOptions,
+    options: CohortOptions,
     recipe: PatchRecipe,
     cuts: Sequence[Cut],
     columns: Mapping[str, Sequence[str]],
@@ -26,8 +26,8 @@ def plain_features(
     log_volumes = np.log([[cut.volume_ml] for cut in cuts])
     size = {"size alone": log_volumes} if np.isfinite(log_volumes).all() else {}
     features = {**size, **intensities} if Role.CT in recipe.roles else {**intensities, **size}
-    names = [_column(name, columns) for name in plan.baseline_columns]
-    if not names and (usual := find_header(columns, plan.preset.baseline_headers)):
+    names = [_column(name, columns) for name in options.baseline_columns]
+    if not names and (usual := find_header(columns, options.preset.baseline_headers)):
         names = [usual]
     if names:
         encoded = np.column_stack([_encoded(name, columns[name]) for name in names])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -78,14 +78,11 @@ class Check:
     def summary(self) -> list[str]:
         """The counts in words."""
         *others, positive = self.classes
-        named = [
-            *((each.name, each) for each in others),
-            (f"{positive.name} (the positive class)", positive),
-        ]
-        counts = [*(named if any(each.lesions for each in self.classes) else ())]
-        counts += [(self.unlabelled.name, self.unlabelled)] if self.unlabelled.lesions else []
+        counts = [*others, replace(positive, name=f"{positive.name} (the positive class)")]
+        counts = counts if any(each.lesions for each in counts) else []
+        counts += [self.unlabelled] if self.unlabelled.lesions else []
         return [
-            *(f"{name}: {count}" for name, count in counts),
+            *(f"{count.name}: {count}" for count in counts),
             f"Patches: {self.recipe.name}, from {' + '.join(self.recipe.roles).upper()}",
             *([f"Unusable rows: {len(self.unusable)}"] if self.unusable else []),
         ]

@@ -1,5 +1,6 @@
 """From a source to a patch set, with an account of all that was left out or decided."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -21,7 +22,6 @@ from lesionlens.engine.cohorts.labels import (
 from lesionlens.engine.cohorts.patch_cache import Cut, cut_rows
 from lesionlens.engine.cohorts.patch_file import read_patch_file
 from lesionlens.engine.cohorts.patch_set import PatchSet
-from lesionlens.engine.cohorts.patients import other_ids, patients_of
 from lesionlens.engine.cohorts.plain_features import plain_features
 from lesionlens.engine.cohorts.plan import Check, CohortOptions, Prepared
 from lesionlens.engine.cohorts.presets import CUSTOM, preset_for
@@ -35,10 +35,10 @@ from lesionlens.engine.progress import Progress, silent
 _TRAINED_ON = "The model trained on this patient."
 
 
-def prepare(plan: CohortOptions, progress: Progress = silent) -> Prepared:
+def prepare(options: CohortOptions, progress: Progress = silent) -> Prepared:
     """Read the cohort and cut its patches. A row that fails stops no other."""
-    rows, labelling, recipe, cuts = _cut(plan, progress)
-    cuts = _without_seen(rows, cuts, plan)
+    rows, labelling, recipe, cuts = _cut(options, progress)
+    cuts = _without_seen(rows, cuts, options)
     unusable = tuple(
         Unusable(row.place, row.patient, cut)
         for row, cut in zip(rows, cuts, strict=True)
@@ -48,7 +48,7 @@ def prepare(plan: CohortOptions, progress: Progress = silent) -> Prepared:
     made = [cut for cut in cuts if isinstance(cut, Cut)]
     if not kept:
         raise InputError("\n".join(["No row of the cohort can be used.", *map(str, unusable[:10])]))
-    patients = patients_of(kept, made)
+    patients = _patients_of(kept, made)
     patches = np.stack([cut.patch for cut in made])
     columns = {name: tuple(row.columns[name] for row in kept) for name in kept[0].columns}
     notes = [labelling.note, *cautions(kept, made, recipe)]
@@ -59,12 +59,12 @@ def prepare(plan: CohortOptions, progress: Progress = silent) -> Prepared:
         classes=labelling.task.classes,
         recipe=recipe,
         fingerprints=tuple(cut.fingerprint for cut in made),
-        other_ids=other_ids(kept, made, patients),
-        about=_about(plan, labelling.task, patients, made),
-        baselines=plain_features(plan, recipe, made, columns),
+        other_ids=_other_ids(kept, made, patients),
+        about=_about(options, labelling.task, patients, made),
+        baselines=plain_features(options, recipe, made, columns),
         columns=columns,
         subgroups=_subgroups(labelling, kept),
-        variants=_clicked(kept, patches, recipe, notes, progress) if plan.one_click else {},
+        variants=_clicked(kept, patches, recipe, notes, progress) if options.one_click else {},
     )
     check = Check.of(patch_set, unusable, tuple(filter(None, notes)))
     doubted = np.array([bool(cut.doubts) for cut in made])
@@ -72,29 +72,29 @@ def prepare(plan: CohortOptions, progress: Progress = silent) -> Prepared:
 
 
 def _cut(
-    plan: CohortOptions, progress: Progress
+    options: CohortOptions, progress: Progress
 ) -> tuple[Sequence[Row], Labelling, PatchRecipe, Sequence[Cut | str]]:
-    if plan.classes and (plan.positive or plan.preset.task):
+    if options.classes and (options.positive or options.preset.task):
         raise InputError("--classes names the task by itself: leave out --positive and --preset.")
-    recipe = plan.recipe or plan.preset.recipe
-    task = task_of(plan.classes) if plan.classes else plan.preset.task
-    if plan.source.path and plan.source.is_patches:
-        recipe, task = limited(recipe or PROSTATEX, plan.channels), task or SIGNIFICANCE
-        rows, cuts = read_patch_file(plan.source.path, task, recipe)
-        labelling = read_labels([row.label for row in rows], task, positive=plan.positive)
-        rows = _screened(rows, labelling, plan)
+    recipe = options.recipe or options.preset.recipe
+    task = task_of(options.classes) if options.classes else options.preset.task
+    if options.source.path and options.source.is_patches:
+        recipe, task = limited(recipe or PROSTATEX, options.channels), task or SIGNIFICANCE
+        rows, cuts = read_patch_file(options.source.path, task, recipe)
+        labelling = read_labels([row.label for row in rows], task, positive=options.positive)
+        rows = _screened(rows, labelling, options)
         return rows, labelling, recipe, [r.problem or c for r, c in zip(rows, cuts, strict=True)]
-    rows = read_rows(plan.source, plan.preset.label_headers, progress)
-    labelling = read_labels([row.label for row in rows], task, positive=plan.positive)
-    rows = _screened(rows, labelling, plan)
-    recipe = limited(recipe or suitable_recipe(rows, progress), plan.channels)
+    rows = read_rows(options.source, options.preset.label_headers, progress)
+    labelling = read_labels([row.label for row in rows], task, positive=options.positive)
+    rows = _screened(rows, labelling, options)
+    recipe = limited(recipe or suitable_recipe(rows, progress), options.channels)
     return rows, labelling, recipe, cut_rows(rows, recipe, progress)
 
 
-def _screened(rows: Sequence[Row], labelling: Labelling, plan: CohortOptions) -> tuple[Row, ...]:
+def _screened(rows: Sequence[Row], labelling: Labelling, options: CohortOptions) -> tuple[Row, ...]:
     """The rows, with the problems that their labels and their ids show before any image is read."""
-    seen = {row.patient for row in rows if plan.seen and plan.seen.includes(row.patient)}
-    _refuse_seen(seen, plan)
+    seen = {row.patient for row in rows if options.seen and options.seen.includes(row.patient)}
+    _refuse_seen(seen, options)
 
     def problem(row: Row) -> str:
         if row.patient in seen:
@@ -105,24 +105,24 @@ def _screened(rows: Sequence[Row], labelling: Labelling, plan: CohortOptions) ->
 
 
 def _without_seen(
-    rows: Sequence[Row], cuts: Sequence[Cut | str], plan: CohortOptions
+    rows: Sequence[Row], cuts: Sequence[Cut | str], options: CohortOptions
 ) -> Sequence[Cut | str]:
     """Under another id, a patient is still known by their images, and by the id in those."""
     seen = {
         row.patient
         for row, cut in zip(rows, cuts, strict=True)
-        if plan.seen and isinstance(cut, Cut)
-        if plan.seen.has_seen(cut.fingerprint) or plan.seen.includes(cut.header_id)
+        if options.seen and isinstance(cut, Cut)
+        if options.seen.has_seen(cut.fingerprint) or options.seen.includes(cut.header_id)
     }
-    _refuse_seen(seen, plan)
+    _refuse_seen(seen, options)
     keys = set(map(id_key, seen))
     return [
         _TRAINED_ON if id_key(r.patient) in keys else c for r, c in zip(rows, cuts, strict=True)
     ]
 
 
-def _refuse_seen(seen: set[str], plan: CohortOptions) -> None:
-    if seen and not plan.skip_seen:
+def _refuse_seen(seen: set[str], options: CohortOptions) -> None:
+    if seen and not options.skip_seen:
         raise InputError(
             f"The model trained on {len(seen)} of this cohort's patients "
             f"({', '.join(sorted(seen)[:5])}{', …' if len(seen) > 5 else ''}), so its figures "
@@ -130,10 +130,38 @@ def _refuse_seen(seen: set[str], plan: CohortOptions) -> None:
         )
 
 
-def _about(plan: CohortOptions, task: Task, patients: Sequence[str], cuts: Sequence[Cut]) -> About:
+def _patients_of(rows: Sequence[Row], cuts: Sequence[Cut]) -> tuple[str, ...]:
+    """Each row's patient. Rows that share an id or images are one patient's, named as the first.
+
+    Folds are split by patient, so no patient may count as two.
+    """
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    links = []
+    for keys in ([id_key(row.patient) for row in rows], [cut.fingerprint for cut in cuts]):
+        first: dict[str, int] = {}
+        links += [(number, first.setdefault(key, number)) for number, key in enumerate(keys)]
+    graph = coo_array((np.ones(len(links)), tuple(np.transpose(links))), (len(rows), len(rows)))
+    _, groups = connected_components(graph, directed=False)
+    names: dict[int, str] = {}
+    return tuple(names.setdefault(n, row.patient) for n, row in zip(groups, rows, strict=True))
+
+
+def _other_ids(rows: Sequence[Row], cuts: Sequence[Cut], ids: Sequence[str]) -> tuple[str, ...]:
+    """Those in the table and the images, less any that an anonymiser gave to several patients."""
+    pairs = {(cut.header_id, patient) for cut, patient in zip(cuts, ids, strict=True)}
+    counts = Counter(header_id for header_id, _ in pairs)
+    in_images = {header_id for header_id, count in counts.items() if header_id and count == 1}
+    return tuple(sorted((in_images | {row.patient for row in rows}) - set(ids)))
+
+
+def _about(
+    options: CohortOptions, task: Task, patients: Sequence[str], cuts: Sequence[Cut]
+) -> About:
     # Words for a task that only the labels suggested are safe where those are Gleason grades.
-    suggested = plan.preset is CUSTOM and task.positive_group is not None
-    about = (preset_for(task) if suggested else plan.preset).about
+    suggested = options.preset is CUSTOM and task.positive_group is not None
+    about = (preset_for(task) if suggested else options.preset).about
     if any(cut.phantom for cut in cuts):
         about = about.model_copy(update={"origin": "phantom", "data": "Generated phantoms."})
     elif public := collections_of(patients):
@@ -145,7 +173,7 @@ def _about(plan: CohortOptions, task: Task, patients: Sequence[str], cuts: Seque
             "limits": (*about.limits, *(limit for each in public for limit in each.limits)),
         }
         about = about.model_copy(update=words)
-    return about.model_copy(update=plan.about.model_dump(exclude_unset=True, exclude={"origin"}))
+    return about.model_copy(update=options.about.model_dump(exclude_unset=True, exclude={"origin"}))
 
 
 def _subgroups(labelling: Labelling, rows: Sequence[Row]) -> Mapping[str, NDArray[np.bool_]]:

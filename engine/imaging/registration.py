@@ -74,14 +74,12 @@ def register(
 
 def _find(fixed: Volume, moving: Volume, centre_mm: Floats, *, far: bool) -> Floats:
     """(4, 4): from a position in `fixed` to the same tissue in `moving`."""
+    step_mm = 2 * _FINE_MM
     if far:
         larger_ml = max(each.data.size * each.grid.voxel_ml for each in (fixed, moving))
-        step_mm = max(2 * _FINE_MM, (1000 * larger_ml / _SEARCHED_VOXELS) ** (1 / 3))
-        whole_fixed, whole_moving = _coarse(fixed, step_mm), _coarse(moving, step_mm)
-        back = _search(whole_fixed, whole_moving, step_mm)
-    else:
-        step_mm, back = 2 * _FINE_MM, np.eye(4)
-        whole_fixed, whole_moving = _coarse(fixed, step_mm), _coarse(moving, step_mm)
+        step_mm = max(step_mm, (1000 * larger_ml / _SEARCHED_VOXELS) ** (1 / 3))
+    whole_fixed, whole_moving = _coarse(fixed, step_mm), _coarse(moving, step_mm)
+    back = _search(whole_fixed, whole_moving, step_mm) if far else np.eye(4)
     back = _descend(whole_fixed, whole_moving, back, step_mm, samples=5_000)
     reach_mm = _REACH_BETWEEN_VISITS_MM if far else _REACH_MM
     part_fixed = _coarse(_around(fixed, centre_mm, reach_mm), _FINE_MM)

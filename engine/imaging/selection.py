@@ -93,23 +93,19 @@ def pick_role(
     if number is None and (b is None or has_b(held, b)):
         return ref
     if number is None and b is not None and role == Role.DWI:
-        found = [
-            stack for stack in study.stacks if stack.content == Content.DWI and has_b(stack, b)
-        ]
+        diffusion = [stack for stack in study.stacks if stack.content == Content.DWI]
+        found = [stack for stack in diffusion if has_b(stack, b)]
         found = [stack for stack in found if on_one_grid(stack, held)] or found
         series_uids = {stack.ref.series_uid for stack in found}
         if not found:
-            every = sorted(
-                {stack.b_value or 0 for stack in study.stacks if stack.content == Content.DWI}
-            )
+            every = sorted({stack.b_value or 0 for stack in diffusion})
             listed = ", ".join(f"b{value:g}" for value in every)
             raise InputError(f"This study has no diffusion image at b{b:g}. It has {listed}.")
         if ref.series_uid not in series_uids:
             if len(series_uids) > 1:
                 question = f"{len(series_uids)} series have b{b:g}. Choose one with --series UID:"
-                raise AmbiguousError(
-                    _listed(question, (s for s in study.series if s.uid in series_uids))
-                )
+                candidates = (each for each in study.series if each.uid in series_uids)
+                raise AmbiguousError(_listed(question, candidates))
             ref = found[0].ref
     return pick_volume(study, ref.series_uid, number=number, b=b)
 

@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import partial
 
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.reader_study.plan import Arm
@@ -37,13 +38,10 @@ def steps(copy: ReaderCopy) -> list[Step]:
         sittings = [(arm,) for arm in copy.plan.arms[:: -1 if copy.aided_first else 1]]
     found = []
     for sitting, arms in enumerate(sittings, 1):
-        draws = {
-            case: _draw(copy.plan.seed, copy.reader, sitting, case.study_uid) for case in copy.cases
-        }
+        lot = partial(_draw, copy.plan.seed, copy.reader, sitting)
+        shuffled = sorted(copy.cases, key=lambda case: lot(case.study_uid))
         for practice in (True, False):
-            cases = sorted(
-                (case for case in draws if case.practice == practice), key=draws.__getitem__
-            )
+            cases = [case for case in shuffled if case.practice == practice]
             found += [
                 Step(case, arm, sitting, number, len(cases))
                 for number, case in enumerate(cases, 1)

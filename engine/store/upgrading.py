@@ -30,11 +30,8 @@ def _is_organ(lesion: Lesion, findings: Findings) -> bool:
 
 def _motion(study: Study) -> Floats | None:
     """Version 1 placed some NIfTI files by their qform, and its findings lie where that did."""
-    ref = (
-        study.roles.get(Role.T2)
-        or study.roles.get(Role.CT)
-        or next(iter(study.roles.values()), None)
-    )
+    roles = study.roles
+    ref = roles.get(Role.T2) or roles.get(Role.CT) or next(iter(roles.values()), None)
     path = study.frames_behind(study.stack(ref))[0].path if ref else None
     if path is None or not image_suffix(path).startswith(".nii"):
         return None

@@ -25,9 +25,8 @@ def fingerprint(*parts: object) -> str:
     digest = hashlib.sha256(str(_VERSION).encode())
     for part in parts:
         if isinstance(part, Mapping):
-            digest.update(
-                fingerprint(*(x for key in sorted(part) for x in (key, part[key]))).encode()
-            )
+            entries = (each for key in sorted(part) for each in (key, part[key]))
+            digest.update(fingerprint(*entries).encode())
         elif isinstance(part, Tensor | np.ndarray):
             array = part.detach().cpu().numpy() if isinstance(part, Tensor) else part
             digest.update(f"{array.shape}{array.dtype}".encode() + array.tobytes())

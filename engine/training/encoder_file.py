@@ -58,19 +58,14 @@ def read_encoder(folder: Path, patch_set: PatchSet, architecture: Architecture) 
     wanted = _header(patch_set, architecture, TrainedOn())
     if str(header) != str(wanted):
         raise ModelError(f"The encoder in {folder} is {header}, but this run trains {wanted}.")
-    marks = patch_set.fingerprints
-    if seen := len(
-        {
-            patch_set.patients[row]
-            for row in patch_set.labelled
-            if header.patients.includes(patch_set.patients[row])
-            or (marks and header.patients.has_seen(marks[row]))
-        }
-    ):
+    known, ids, marks = header.patients, patch_set.patients, patch_set.fingerprints
+    rows = patch_set.labelled
+    seen = {ids[n] for n in rows if known.includes(ids[n]) or (marks and known.has_seen(marks[n]))}
+    if seen:
         raise ModelError(
-            f"The encoder in {folder} was pretrained on {seen} of this cohort's labelled patients, "
-            "so it would be tested on images that it has seen. Put both cohorts in one table "
-            "and use --method byol, which keeps each fold's test patients out of pretraining."
+            f"The encoder in {folder} was pretrained on {len(seen)} of this cohort's labelled "
+            "patients, so it would be tested on images that it has seen. Put both cohorts in one "
+            "table and use --method byol, which keeps each fold's test patients out of pretraining."
         )
     return safetensors.torch.load_file(path)
 

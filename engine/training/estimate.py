@@ -26,7 +26,7 @@ def estimate_seconds(
     labels = np.append(np.arange(labelled) % 2, np.full(unlabelled, UNLABELLED))
     if labelled:
         plan = TrainingPlan.of(labels, np.arange(len(labels)), settings)
-        folds = [jobs.fold for repeat in plan.repeats for jobs in repeat]
+        folds = [tasks.fold for repeat in plan.repeats for tasks in repeat]
         scored = sum(len(split.held_out) for fold in folds for split in (fold.outer, *fold.inner))
         work = total_work(plan.jobs, settings) + _SCORING_COST * len(VIEWS) * scored
     else:

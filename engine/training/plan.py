@@ -15,7 +15,7 @@ from lesionlens.engine.training.settings import Settings
 
 @dataclass(frozen=True)
 class NetworkTask:
-    """One network to train. Jobs that differ only in name are the same network."""
+    """One network to train. Tasks that differ only in name are the same network."""
 
     name: str = field(compare=False)
     phase: Phase
@@ -55,40 +55,36 @@ class TrainingPlan:
     def of(cls, labels: NDArray[np.int64], patients: NDArray[np.intp], settings: Settings) -> Self:
         repeats = [make_folds(labels, patients, settings, n) for n in range(settings.repeats)]
         name = "Repeat {}, fold {}" if settings.repeats > 1 else "Fold {1}"
-        jobs = tuple(
-            tuple(_fold_jobs(name.format(r, f), fold, settings) for f, fold in enumerate(folds, 1))
+        tasks = tuple(
+            tuple(_fold_tasks(name.format(r, f), fold, settings) for f, fold in enumerate(folds, 1))
             for r, folds in enumerate(repeats, 1)
         )
         start = _pretraining("Final model", np.arange(len(labels)), settings)
         rows = np.unique(np.concatenate([fold.outer.training for fold in repeats[0]]))
-        return cls(jobs, NetworkTask("Final model", "training", tuple(rows.tolist()), start))
+        return cls(tasks, NetworkTask("Final model", "training", tuple(rows.tolist()), start))
 
     @property
     def jobs(self) -> tuple[NetworkTask, ...]:
         """Each network once, and after the one that it starts from."""
         folds = (each for repeat in self.repeats for each in repeat)
-        trained = [*(job for each in folds for job in (each.outer, *each.inner)), self.final]
-        return tuple(dict.fromkeys(job for last in trained for job in (last.start, last) if job))
+        last = [*(task for each in folds for task in (each.outer, *each.inner)), self.final]
+        return tuple(dict.fromkeys(task for each in last for task in (each.start, each) if task))
 
 
-def total_work(jobs: Iterable[NetworkTask], settings: Settings) -> int:
-    return sum(job.epochs(settings) * job.work_per_epoch(settings) for job in jobs)
+def total_work(tasks: Iterable[NetworkTask], settings: Settings) -> int:
+    return sum(task.epochs(settings) * task.work_per_epoch(settings) for task in tasks)
 
 
-def _fold_jobs(name: str, fold: Fold, settings: Settings) -> FoldJobs:
+def _fold_tasks(name: str, fold: Fold, settings: Settings) -> FoldJobs:
     start = _pretraining(name, fold.pretraining, settings)
-    inner = tuple(
-        NetworkTask(f"{name}, inner {number}", "training", tuple(split.training.tolist()), start)
-        for number, split in enumerate(fold.inner, 1)
-    )
-    return FoldJobs(
-        fold, NetworkTask(name, "training", tuple(fold.outer.training.tolist()), start), inner
-    )
+
+    def task(name: str, rows: Rows) -> NetworkTask:
+        return NetworkTask(name, "training", tuple(rows.tolist()), start)
+
+    inner = (task(f"{name}, inner {n}", split.training) for n, split in enumerate(fold.inner, 1))
+    return FoldJobs(fold, task(name, fold.outer.training), tuple(inner))
 
 
 def _pretraining(name: str, rows: Rows, settings: Settings) -> NetworkTask | None:
-    return (
-        NetworkTask(name, "pretraining", tuple(rows.tolist()))
-        if settings.method == "byol"
-        else None
-    )
+    task = NetworkTask(name, "pretraining", tuple(rows.tolist()))
+    return task if settings.method == "byol" else None

@@ -24,14 +24,14 @@ def pretrain(
     """
     if len(patch_set) < 2:
         raise InputError("Pretraining needs at least two lesions.")
-    job = NetworkTask("Encoder", "pretraining", tuple(range(len(patch_set))))
+    task = NetworkTask("Encoder", "pretraining", tuple(range(len(patch_set))))
     store = Checkpoints(folder / CHECKPOINTS_FOLDER)
     with joined(settings.device) as device:
         trainer = Trainer(patch_set, settings, store, device, on_event)
-        trainer.train([job])
+        trainer.train([task])
     if not is_leader():
         return None
     trainer.write_log(folder)
-    write_encoder(folder, trainer.network(job), patch_set)
+    write_encoder(folder, trainer.network(task), patch_set)
     store.clear()
     return trainer.log[-1].spread

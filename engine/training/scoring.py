@@ -22,46 +22,41 @@ _IMAGES_AT_ONCE = {"cpu": 64, "cuda": 512}
 @dataclass(frozen=True, eq=False)
 class Outputs:
     logits: Floats
-    """(n, views, 2)."""
+    """(n, views, classes)."""
     features: Floats
     """(n, width), of the untouched view."""
 
 
 def score(
-    trainer: Trainer, job: NetworkTask, patches: NDArray[np.float32], *, rough: bool = False
-) -> Outputs:
-    """On all views. `rough` allows bfloat16, which is ample for fitting view weights."""
-    return _outputs(trainer, job, patches, VIEWS, rough=rough)
-
-
-def features_of(trainer: Trainer, job: NetworkTask, patches: NDArray[np.float32]) -> Floats:
-    """(n, width)."""
-    return _outputs(trainer, job, patches, (IDENTITY,), rough=False).features
-
-
-def _outputs(
     trainer: Trainer,
-    job: NetworkTask,
+    task: NetworkTask,
     patches: NDArray[np.float32],
-    views: tuple[View, ...],
+    views: tuple[View, ...] = VIEWS,
     *,
-    rough: bool,
+    rough: bool = False,
 ) -> Outputs:
-    key = fingerprint(trainer.key(job), patches, views, rough)
+    """`rough` allows bfloat16, which is ample for fitting view weights."""
+    key = fingerprint(trainer.key(task), patches, views, rough)
     tensors = trainer.checkpoints.read(key)
     if tensors is None:
-        tensors = _run(trainer, job, torch.tensor(patches, dtype=torch.float32), views, rough=rough)
+        images = torch.tensor(patches, dtype=torch.float32)
+        tensors = _run(trainer, task, images, views, rough=rough)
         trainer.checkpoints.write(key, tensors)
     return Outputs(tensors["logits"].double().numpy(), tensors["features"].double().numpy())
+
+
+def features_of(trainer: Trainer, task: NetworkTask, patches: NDArray[np.float32]) -> Floats:
+    """(n, width)."""
+    return score(trainer, task, patches, (IDENTITY,)).features
 
 
 @torch.no_grad()
 @explaining_memory()
 def _run(
-    trainer: Trainer, job: NetworkTask, patches: Tensor, views: tuple[View, ...], *, rough: bool
+    trainer: Trainer, task: NetworkTask, patches: Tensor, views: tuple[View, ...], *, rough: bool
 ) -> dict[str, Tensor]:
     device = trainer.device
-    network = trainer.network(job).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network = trainer.network(task).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     logits, untouched = [], []
     for batch in patches.split(_IMAGES_AT_ONCE.get(device.type, 128) // len(views)):
         seen = np.concatenate([make_views(patch, views) for patch in batch.numpy()])
@@ -73,5 +68,5 @@ def _run(
         untouched.append(features[:, 0].cpu())
     outputs = {"logits": torch.cat(logits), "features": torch.cat(untouched)}
     if not outputs["logits"].isfinite().all():
-        raise ModelError(f"{job.name}: training diverged. Lower the learning rate.")
+        raise ModelError(f"{task.name}: training diverged. Lower the learning rate.")
     return outputs

@@ -7,7 +7,6 @@ from typing import Literal, TypeAlias
 from lesionlens.engine.cohorts.presets import TrainingMethod
 from lesionlens.engine.errors import InputError
 
-Start: TypeAlias = Literal["auto", "imagenet", "random"]
 Weighting: TypeAlias = Literal["auto", "probabilities", "logits"]
 
 _ARTICLE_BACKBONES = {"classtta": "efficientnet_b0", "byol": "resnet50"}
@@ -30,7 +29,7 @@ class Settings:
     """Whether the network spreads out the brightest values, which equalised patches squeeze."""
     centre_means: bool = False
     """Whether the head also sees each channel's mean around the centre."""
-    start: Start = "auto"
+    start: Literal["auto", "imagenet", "random"] = "auto"
     """The first weights. Only "imagenet" downloads any. "auto": random for BYOL; otherwise
     ImageNet's if they are on this computer already, and else random, with a notice."""
     encoder: Path | None = None

@@ -68,12 +68,11 @@ def find_start(
                 ) from error
     elif may_download:
         raise ModelError(f"timm has no ImageNet weights for {name}. Use --start random.")
-    on_event(
-        Notice(
-            f"Starting from random weights: ImageNet's for {name} are not on this computer. "
-            "They usually do better on a small cohort; --start imagenet downloads them."
-        )
+    text = (
+        f"Starting from random weights: ImageNet's for {name} are not on this computer. "
+        "They usually do better on a small cohort; --start imagenet downloads them."
     )
+    on_event(Notice(text))
     return Start("random")
 
 

@@ -37,7 +37,7 @@ class Stepper:
     """Trains an objective on batches that all have one shape."""
 
     def __init__(self, objective: Objective, device: torch.device) -> None:
-        self._objective = objective.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+        self.objective = objective.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self._device = device
         self._replays = device.type == "cuda" and process_count() == 1
         self._forward: nn.Module = objective
@@ -76,12 +76,12 @@ class Stepper:
         loss, spread = self._forward(patches, labels)
         loss.backward()
         self._optimiser.step()
-        self._objective.after_step()
+        self.objective.after_step()
         return torch.stack([loss.detach(), spread.detach()])
 
     def state(self) -> dict[str, Tensor]:
         """All that `restore` needs to carry on exactly."""
-        tensors = {f"weights/{name}": part for name, part in self._objective.state_dict().items()}
+        tensors = {f"weights/{name}": part for name, part in self.objective.state_dict().items()}
         for index, moments in self._optimiser.state_dict()["state"].items():
             tensors |= {f"adam/{index}/{name}": part for name, part in moments.items()}
         return tensors
@@ -98,7 +98,7 @@ class Stepper:
                     # Fused Adam walks raw memory, so a moment needs its parameter's layout.
                     like = parameter.new_zeros(()) if name == "step" else parameter
                     self._optimiser.state[parameter][name] = torch.empty_like(like).copy_(tensor)
-        self._objective.load_state_dict(weights)
+        self.objective.load_state_dict(weights)
 
     def _warm_up(self, patches: Tensor, labels: Tensor) -> Tensor:
         """A real step on a side stream, as capture requires of the steps before it."""

@@ -1,29 +1,35 @@
-"""Turns a plan's jobs into trained networks, and keeps the log of their epochs."""
+"""Turns a plan's tasks into trained networks, and carries on from where a kill left it."""
 
 import csv
 import math
+import time
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 import torch
+from torch import Tensor
 
 from lesionlens.engine.cohorts.patch_set import PatchSet
-from lesionlens.engine.errors import InputError
+from lesionlens.engine.errors import InputError, ModelError
 from lesionlens.engine.models.runtimes.network import Network
+from lesionlens.engine.progress import Cancelled
 from lesionlens.engine.training.byol import COLLAPSED_SPREAD, Byol
-from lesionlens.engine.training.checkpoints import Checkpoints, fingerprint
+from lesionlens.engine.training.checkpoints import Checkpoints, Tensors, as_bundled, fingerprint
 from lesionlens.engine.training.events import Epoch, Notice, OnEvent, ignore
 from lesionlens.engine.training.hardware import all_agree, explaining_memory, from_leader
-from lesionlens.engine.training.loop import Course, EpochMeans, finished_weights, follow
 from lesionlens.engine.training.plan import NetworkTask, total_work
-from lesionlens.engine.training.processes import is_leader, process_count
+from lesionlens.engine.training.processes import is_leader, process_count, rank
 from lesionlens.engine.training.run_folder import LOG_FILE
 from lesionlens.engine.training.settings import Settings
 from lesionlens.engine.training.starts import architecture_of, find_start
-from lesionlens.engine.training.stepper import Objective
+from lesionlens.engine.training.stepper import Objective, Stepper
 from lesionlens.engine.training.supervised import Supervised
 from lesionlens.engine.writing import replacing
+
+_CHECKPOINT_SECONDS = 10.0
+_CHECKPOINT_SHARE = 0.05  # of the time, at most, where saving is slow
+_HISTORY, _KEPT = "history", "kept/"
 
 
 class Trainer:
@@ -45,7 +51,7 @@ class Trainer:
             lambda: find_start(patch_set, settings, self.architecture, on_event)
         )
         self.log: list[Epoch] = []
-        self._done = 0
+        self._done = self._total = 0
         self._common = fingerprint(
             self.architecture.model_dump(exclude_defaults=True),
             self.start.backbone,
@@ -53,47 +59,41 @@ class Trainer:
         )
         self._keys: dict[NetworkTask, str] = {}
 
-    def train(self, jobs: Sequence[NetworkTask]) -> None:
-        if not all_agree(fingerprint(*map(self.key, jobs))):
+    def train(self, tasks: Sequence[NetworkTask]) -> None:
+        if not all_agree(fingerprint(*map(self.key, tasks))):
             raise InputError("torchrun's processes were given different cohorts or settings.")
-        total = total_work(jobs, self.settings)
+        self._total = total_work(tasks, self.settings)
         on_gpu = [self.device] if self.device.type == "cuda" else []
-        for job in jobs:
+        for task in tasks:
             with torch.random.fork_rng(on_gpu), explaining_memory():
-                follow(self._course(job), self.checkpoints, partial(self._report, job, total))
+                self._train(task)
         if process_count() > 1:
             self._on_event(Notice(f"All {process_count()} processes ended with identical weights."))
 
-    def network(self, job: NetworkTask) -> Network:
-        """A finished job's, in evaluation mode on the CPU."""
+    def network(self, task: NetworkTask) -> Network:
+        """A finished task's, in evaluation mode on the CPU."""
         network = self._new_network()
-        network.load_state_dict(finished_weights(self.key(job), self.checkpoints))
+        network.load_state_dict(self._finished_weights(task))
         return network.eval().requires_grad_(False)
 
-    def key(self, job: NetworkTask) -> str:
-        """A fingerprint of all that decides the job's weights, and of nothing else.
+    def key(self, task: NetworkTask) -> str:
+        """A fingerprint of all that decides the task's weights, and of nothing else.
 
-        Runs that differ in their share of labels, say, can then share their pretraining.
+        Runs that differ in their share of labels, say, can then share their pretraining. It
+        names the task's checkpoint, and seeds its training.
         """
-        if job not in self._keys:
-            s, rows = self.settings, list(job.rows)
+        if task not in self._keys:
+            s, rows = self.settings, list(task.rows)
             own: tuple[object, ...]
-            if job.phase == "pretraining":
-                own = (
-                    s.pretrain_learning_rate,
-                    s.smallest_crop,
-                    s.projector_layers,
-                    s.projector_width,
-                )
+            if task.phase == "pretraining":
+                projector = s.projector_layers, s.projector_width
+                own = s.pretrain_learning_rate, s.smallest_crop, *projector
             else:
-                own = (
-                    s.learning_rate,
-                    self.patch_set.labels[rows],
-                    job.start and self.key(job.start),
-                )
-            shared = (self._common, s.seed, s.batch_size, s.any_orientation, job.epochs(s))
-            self._keys[job] = fingerprint(*shared, self.patch_set.patches[rows], *own)
-        return self._keys[job]
+                start = task.start and self.key(task.start)
+                own = s.learning_rate, self.patch_set.labels[rows], start
+            shared = (self._common, s.seed, s.batch_size, s.any_orientation, task.epochs(s))
+            self._keys[task] = fingerprint(*shared, self.patch_set.patches[rows], *own)
+        return self._keys[task]
 
     def write_log(self, folder: Path) -> None:
         with replacing(folder / LOG_FILE) as draft, draft.open("w", newline="") as file:
@@ -101,64 +101,130 @@ class Trainer:
             writer.writerow(("network", "phase", "epoch", "loss", "spread"))
             writer.writerows((e.network, e.phase, e.epoch, e.loss, e.spread) for e in self.log)
 
-    def _course(self, job: NetworkTask) -> Course:
-        settings, rows = self.settings, list(job.rows)
+    def _train(self, task: NetworkTask) -> None:
+        """Until the checkpoint holds the finished network."""
+        key, rows = self.key(task), list(task.rows)
+        saved = from_leader(lambda: self.checkpoints.read(key)) or {}
+        history: list[list[float]] = saved[_HISTORY].tolist() if saved else []
+        for epoch, (loss, spread) in enumerate(history, 1):
+            self._report(task, epoch, loss, spread, resumed=True)
+        if _kept(saved):
+            return
+
         patches = torch.as_tensor(self.patch_set.patches[rows], dtype=torch.float32)
         labels = torch.as_tensor(self.patch_set.labels[rows], dtype=torch.int64)
-        pretrains = job.phase == "pretraining"
+        _seed(key)
+        objective = self._objective(task, patches, labels)
+        stepper = Stepper(objective, self.device)
+        if saved:
+            stepper.restore(saved)
+        patches, labels = patches.to(self.device), labels.to(self.device)
 
-        def make_objective() -> Objective:
-            network = self._first_network(job, patches)
-            if pretrains:
-                return Byol(network, settings)
-            return Supervised(network, labels, any_orientation=settings.any_orientation)
+        def save(tensors: Tensors) -> float:
+            """Returns when the next checkpoint is due."""
+            began = time.monotonic()
+            if is_leader():
+                self.checkpoints.write(key, {**tensors, _HISTORY: torch.tensor(history)})
+            now = time.monotonic()
+            return now + max(_CHECKPOINT_SECONDS, (now - began) / _CHECKPOINT_SHARE)
 
-        return Course(
-            key=self.key(job),
-            make_objective=make_objective,
-            patches=patches.to(self.device),
-            labels=labels.to(self.device),
-            epochs=job.epochs(settings),
-            steps_per_epoch=job.steps_per_epoch(settings, process_count()),
-            batch_size=job.batch_size(settings),
-            learning_rate=settings.pretrain_learning_rate if pretrains else settings.learning_rate,
+        due = time.monotonic() + _CHECKPOINT_SECONDS
+        for epoch in range(len(history), task.epochs(self.settings)):
+            loss, spread = self._epoch(task, epoch, stepper, patches, labels)
+            history.append([loss, spread])
+            try:
+                self._report(task, epoch + 1, loss, spread, resumed=False)
+            except Cancelled:
+                save(stepper.state())
+                raise
+            if time.monotonic() > due:
+                due = save(stepper.state())
+
+        _seed(key, "finish")
+        kept = objective.finish(patches, task.batch_size(self.settings))
+        if process_count() > 1 and not all_agree(fingerprint(dict(kept.named_parameters()))):
+            raise ModelError(
+                "The processes ended with different weights. Give all the same cohort."
+            )
+        save({_KEPT + name: part for name, part in as_bundled(kept.state_dict()).items()})
+
+    def _epoch(
+        self, task: NetworkTask, epoch: int, stepper: Stepper, patches: Tensor, labels: Tensor
+    ) -> list[float]:
+        """The mean loss and spread. With its own seed, a resumed run equals an unbroken one."""
+        s, key, processes = self.settings, self.key(task), process_count()
+        _seed(key, epoch)
+        shape = (task.steps_per_epoch(s, processes), processes, task.batch_size(s))
+        # The last batch is filled from the first, since a graph replays one shape.
+        order = torch.randperm(len(patches))[torch.arange(math.prod(shape)) % len(patches)]
+        batches = order.view(shape)[:, rank()].to(self.device)
+        _seed(key, epoch, rank())
+        full_rate = s.pretrain_learning_rate if task.phase == "pretraining" else s.learning_rate
+        figures = []
+        for step, rows in enumerate(batches):
+            progress = (epoch + (step + 0.5) / len(batches)) / task.epochs(s)
+            rate = full_rate * stepper.objective.rate_factor(progress)
+            figures.append(stepper.step(patches[rows], labels[rows], rate))
+        means: list[float] = torch.stack(figures).mean(dim=0).tolist()
+        if not math.isfinite(means[0]):
+            raise ModelError(
+                "Training diverged: the loss is not a number. Lower the learning rate."
+            )
+        return means
+
+    def _finished_weights(self, task: NetworkTask) -> Tensors:
+        if weights := _kept(self.checkpoints.read(self.key(task)) or {}):
+            return weights
+        raise ModelError(
+            f"A checkpoint in {self.checkpoints.folder} went missing during training. Start the "
+            "same training again, and it will redo only what is lost."
         )
 
     def _new_network(self) -> Network:
         patch_set = self.patch_set
         return Network(self.architecture, patch_set.patches.shape[1], len(patch_set.classes))
 
-    def _first_network(self, job: NetworkTask, patches: torch.Tensor) -> Network:
+    def _objective(self, task: NetworkTask, patches: Tensor, labels: Tensor) -> Objective:
         network = self._new_network()
-        if job.start:
-            key = self.key(job.start)
-            network.load_state_dict(from_leader(lambda: finished_weights(key, self.checkpoints)))
+        if task.start:
+            network.load_state_dict(from_leader(partial(self._finished_weights, task.start)))
         else:
             network.standardise_by(patches)
             if self.start.backbone:
                 network.backbone.load_state_dict(self.start.backbone)
-        return network
+        if task.phase == "pretraining":
+            return Byol(network, self.settings)
+        return Supervised(network, labels, any_orientation=self.settings.any_orientation)
 
-    def _report(self, job: NetworkTask, total: int, figures: EpochMeans) -> None:
-        self._done += job.work_per_epoch(self.settings)
+    def _report(
+        self, task: NetworkTask, number: int, loss: float, spread: float, *, resumed: bool
+    ) -> None:
+        self._done += task.work_per_epoch(self.settings)
         epoch = Epoch(
-            network=job.name,
-            phase=job.phase,
-            epoch=figures.epoch,
-            epochs=job.epochs(self.settings),
-            loss=round(figures.loss, 4),
-            spread=None if math.isnan(figures.spread) else round(figures.spread, 4),
+            network=task.name,
+            phase=task.phase,
+            epoch=number,
+            epochs=task.epochs(self.settings),
+            loss=round(loss, 4),
+            spread=None if math.isnan(spread) else round(spread, 4),
             done=self._done,
-            total=total,
-            resumed=figures.resumed,
+            total=self._total,
+            resumed=resumed,
         )
         self.log.append(epoch)
         self._on_event(epoch)
-        if epoch.epoch == epoch.epochs and figures.spread < COLLAPSED_SPREAD:
-            self._on_event(
-                Notice(
-                    f"{job.name}: pretraining collapsed (spread {figures.spread:.2f}), so it gives "
-                    "all lesions nearly the same features. Check that the patches differ, or "
-                    "lower the pretraining learning rate."
-                )
+        if epoch.epoch == epoch.epochs and spread < COLLAPSED_SPREAD:
+            text = (
+                f"{task.name}: pretraining collapsed (spread {spread:.2f}), so it gives all "
+                "lesions nearly the same features. Check that the patches differ, or lower the "
+                "pretraining learning rate."
             )
+            self._on_event(Notice(text))
+
+
+def _kept(saved: Tensors) -> Tensors:
+    return {name.removeprefix(_KEPT): saved[name] for name in saved if name.startswith(_KEPT)}
+
+
+def _seed(*parts: object) -> None:
+    torch.manual_seed(int(fingerprint(*parts)[:15], 16))

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from lesionlens.engine.cohorts.plan import Check
     from lesionlens.engine.training.report.figures import Figures
 
-_Callback = Callable[..., object]
+Callback = Callable[..., object]
+PATH = click.Path(path_type=Path)
 _MOST_ROWS_SHOWN = 20
 
 split_option = click.option(
@@ -22,20 +23,18 @@ split_option = click.option(
 )
 
 
-def cohort_options(callback: _Callback) -> _Callback:
-    """Add COHORT and its options to a command, which receives them as `plan`."""
+def cohort_options(callback: Callback) -> Callback:
+    """Add COHORT and its options to a command, which receives them as its first argument."""
 
-    @click.argument("cohort", required=False, type=click.Path(path_type=Path))
+    @click.argument("cohort", required=False, type=PATH)
     @click.option("--labelled", is_flag=True, help="Use the lesions labelled in the viewer.")
-    @click.option(
-        "--labels", type=click.Path(path_type=Path), help="A label sheet for a folder of patients."
-    )
+    @click.option("--labels", type=PATH, help="A label sheet for a folder of patients.")
     @click.option("--id-column", default="", help="The sheet's column of patient ids.")
     @click.option("--label-column", default="", help="The sheet's column of labels.")
     @click.option("--positive", multiple=True, metavar="LABEL", help="A positive label.")
     @click.option("--baseline", multiple=True, metavar="COLUMN", help="A plain baseline's column.")
     @functools.wraps(callback)
-    def with_plan(
+    def with_cohort(
         cohort: Path | None,
         labelled: bool,
         labels: Path | None,
@@ -54,12 +53,11 @@ def cohort_options(callback: _Callback) -> _Callback:
         if (id_column or label_column) and not labels:
             raise click.UsageError("--id-column and --label-column go with --labels.")
         sheet = LabelSheet(labels, id_column, label_column) if labels else None
-        plan = CohortOptions(
-            CohortSource(cohort, sheet), positive=positive, baseline_columns=baseline
-        )
-        return callback(plan=plan, **others)
+        source = CohortSource(cohort, sheet)
+        options = CohortOptions(source, positive=positive, baseline_columns=baseline)
+        return callback(options, **others)
 
-    return with_plan
+    return with_cohort
 
 
 def echo_check(check: Check, *, in_full: bool = False) -> None:
@@ -76,9 +74,9 @@ def echo_figures(figures: Figures, *, splits: bool) -> None:
     for column, groups in figures.splits.items() if splits else ():
         rows += [(f"AUC where {column} is {g.name}", str(g.auc or "too few")) for g in groups]
     width = max(len(name) for name, _ in rows)
-    click.echo(
-        "\n".join([*(f"{name:{width}}  {value}" for name, value in rows), figures.conclusion])
-    )
+    for name, value in rows:
+        click.echo(f"{name:{width}}  {value}")
+    click.echo(figures.conclusion)
 
 
 def check_json(check: Check) -> dict[str, object]:

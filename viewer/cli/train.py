@@ -23,15 +23,13 @@ from lesionlens.engine.training.processes import is_leader
 from lesionlens.engine.training.settings import Settings
 from lesionlens.engine.training.sharing import REPORT_FILE
 from lesionlens.viewer.cli import cohort_options as cohorts
+from lesionlens.viewer.cli.cohort_options import PATH, Callback
 from lesionlens.viewer.cli.console import json_option, print_json, progress_bar
 from lesionlens.viewer.cli.train_messages import duration_in_words
 
 if TYPE_CHECKING:
     from lesionlens.engine.cohorts.plan import Check, CohortOptions, Prepared
     from lesionlens.engine.training.model_folder import Pretrained, Trained
-
-_Callback = Callable[..., object]
-_PATH = click.Path(path_type=Path)
 
 
 def numbers(text: str) -> tuple[float, ...]:
@@ -46,7 +44,7 @@ _SETTINGS: dict[str, tuple[click.ParamType[Any] | Callable[[str], object], str]]
     "pretrain_epochs": (int, "Of BYOL, without labels."),
     "label_fraction": (float, "The share of training patients whose labels are used."),
     "start": (click.Choice(["auto", "imagenet", "random"]), "imagenet downloads first weights."),
-    "encoder": (_PATH, "Start from the folder of an earlier pretraining."),
+    "encoder": (PATH, "Start from the folder of an earlier pretraining."),
     "stages": (int, "Cut the backbone after this many stages."),
     "input_px": (int, "The size at which the network sees a patch."),
     "zoom": (numbers, "For each channel, as 1,2,2: 2 shows the patch's central half."),
@@ -67,16 +65,16 @@ _SETTINGS: dict[str, tuple[click.ParamType[Any] | Callable[[str], object], str]]
 }
 
 
-def _settings_options(callback: _Callback) -> _Callback:
+def _settings_options(callback: Callback) -> Callback:
     """An option for each field of `Settings`, which the command receives as `settings`."""
 
     @functools.wraps(callback)
-    def with_settings(preset: str, **others: object) -> object:
+    def with_settings(options: CohortOptions, preset: str, **others: object) -> object:
         given = {name: value for name in _SETTINGS if (value := others.pop(name)) is not None}
         settings = TypeAdapter(Settings).validate_python({"method": PRESETS[preset].method} | given)
-        return callback(preset=preset, settings=settings, **others)
+        return callback(options, preset=preset, settings=settings, **others)
 
-    decorated: _Callback = with_settings
+    decorated: Callback = with_settings
     for name, (kind, text) in reversed(_SETTINGS.items()):
         default = getattr(Settings, name)
         shown = f"{text}  [default: {default}]" if default and name != "method" else text
@@ -86,22 +84,22 @@ def _settings_options(callback: _Callback) -> _Callback:
 
 
 @click.command()
-@click.option("-o", "--output", type=_PATH, metavar="DIR", help="The model's folder.")
+@click.option("-o", "--output", type=PATH, metavar="DIR", help="The model's folder.")
 @click.option("--check", "check_only", is_flag=True, help="Only check, and estimate the time.")
 @click.option("--preset", type=click.Choice(list(PRESETS)), default=CUSTOM.name, help="The task.")
 @click.option("--recipe", type=click.Choice(list(RECIPES)), help="How patches are cut.")
 @click.option("--channels", default="", metavar="ROLE,...", help="Keep only these: ct, for one.")
 @click.option("--classes", default="", metavar="A,B,C", help="Tell these apart; positive last.")
 @click.option("--one-click", is_flag=True, help="Also score lesions with one-click outlines.")
-@click.option("--about", type=_PATH, metavar="FILE.json", help="The card's words.")
-@click.option("--checkpoints", type=_PATH, metavar="DIR", help="Keep checkpoints here for good.")
+@click.option("--about", type=PATH, metavar="FILE.json", help="The card's words.")
+@click.option("--checkpoints", type=PATH, metavar="DIR", help="Keep checkpoints here for good.")
 @click.option("--watched", is_flag=True, hidden=True)
 @cohorts.split_option
 @json_option
 @cohorts.cohort_options
 @_settings_options
 def command(
-    plan: CohortOptions,
+    options: CohortOptions,
     settings: Settings,
     output: Path | None,
     check_only: bool,
@@ -126,20 +124,20 @@ def command(
 
     if output is None and not check_only:
         raise click.UsageError("Name the model's folder with -o.")
-    plan = dataclasses.replace(
-        plan,
+    options = dataclasses.replace(
+        options,
         preset=PRESETS[preset],
         recipe=RECIPES[recipe] if recipe else None,
         channels=tuple(channels.lower().replace(",", " ").replace("+", " ").split()),
         classes=tuple(filter(None, map(str.strip, classes.split(",")))),
         one_click=one_click,
-        about=_read_about(about) if about else plan.about,
+        about=_read_about(about) if about else options.about,
     )
     folder = None if check_only else output
     if watched:
-        raise click.exceptions.Exit(train_watched.run(plan, settings, folder, split_by))
+        raise click.exceptions.Exit(train_watched.run(options, settings, folder, split_by))
     with progress_bar() as progress:
-        prepared = prepare(plan, progress if is_leader() else silent)
+        prepared = prepare(options, progress if is_leader() else silent)
     if is_leader():
         cohorts.echo_check(prepared.check, in_full=check_only and not as_json)
     if folder is None:

@@ -10,7 +10,7 @@ from lesionlens.engine.words import counted
 
 @dataclass(frozen=True)
 class StepMessage:
-    stage: str
+    text: str
     done: int
     total: int
 

@@ -19,13 +19,13 @@ _NICENESS = 10
 
 
 def run(
-    plan: CohortOptions, settings: Settings, folder: Path | None, split_by: Sequence[str]
+    options: CohortOptions, settings: Settings, folder: Path | None, split_by: Sequence[str]
 ) -> int:
     """Train into `folder`, or without one check and estimate. Returns the exit status."""
     if sys.platform != "win32":
         os.nice(_NICENESS)  # reading goes on meanwhile
     try:
-        _tell(_work(plan, settings, folder, split_by))
+        _tell(_work(options, settings, folder, split_by))
     except (LesionLensError, OSError) as error:
         _tell(messages.Refused(str(error)))
         return 1
@@ -33,9 +33,9 @@ def run(
 
 
 def _work(
-    plan: CohortOptions, settings: Settings, folder: Path | None, split_by: Sequence[str]
+    options: CohortOptions, settings: Settings, folder: Path | None, split_by: Sequence[str]
 ) -> messages.Estimated | messages.Finished:
-    prepared = prepare(plan, lambda *step: _tell(messages.StepMessage(*step)))
+    prepared = prepare(options, lambda *step: _tell(messages.StepMessage(*step)))
     check = prepared.check
     unusable = [[row.place, row.patient, row.reason] for row in check.unusable]
     _tell(messages.Checked(check.summary, list(check.notes), unusable))

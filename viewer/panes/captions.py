@@ -7,7 +7,7 @@ from lesionlens.viewer.panes.context import PaneContext
 from lesionlens.viewer.panes.layers import OPEN_EXAM, PRIOR, Layer
 
 
-def title(context: PaneContext, layer: Layer) -> str:
+def title(layer: Layer) -> str:
     name = layer.volume.label or layer.series_title
     return f"Prior · {name}" if layer.space == PRIOR else name
 

@@ -28,16 +28,11 @@ class CurvePane(Pane):
 
     def draw(self, painter: QPainter) -> None:
         painter.fillRect(self.rect(), Qt.GlobalColor.black)
-        legend, signal, layer_cache = (
-            Legend(painter, self.size()),
-            self.signal,
-            self.context.layer_cache,
-        )
+        legend, signal = Legend(painter, self.size()), self.signal
         if signal is None:
+            cache = self.context.layer_cache
             outside = "The contrast series does not reach the cursor."
-            legend.message(
-                outside if layer_cache.phases else layer_cache.why_absent(self.view.source)
-            )
+            legend.message(outside if cache.phases else cache.why_absent(self.view.source))
             return
         phase = min(self.context.display.phase or 0, len(signal) - 1)
         rise = f"{signal[phase] / signal[0] - 1:+.0%} on phase 1" if signal[0] > 0 else ""
@@ -75,9 +70,6 @@ class CurvePane(Pane):
         return self._choose
 
     def scroll_by(self, steps: int) -> None:
-        self.context.step_phase(steps)
-
-    def step_by(self, steps: int) -> None:
         self.context.step_phase(steps)
 
     def _choose(self, position: QPointF) -> None:

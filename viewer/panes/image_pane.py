@@ -31,18 +31,18 @@ class ImagePane(Pane):
         super().__init__(context, view, parent)
         self.tips: list[tuple[QRectF, str]] = []
         """What pointing at a part of the last frame brings up."""
-        self._levels_drawn: dict[Layer, Windowing] = {}
+        self._windows_drawn: dict[Layer, Windowing] = {}
         self._last_picture: Picture | None = None
-        context.display.windowing_changed.connect(self._follow_levels)
+        context.display.windowing_changed.connect(self._follow_windowing)
         context.display.opacity_changed.connect(self._follow_opacity)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        self.tips, self._levels_drawn = [], {}
+        self.tips, self._windows_drawn = [], {}
         super().paintEvent(event)
 
     def windowing(self, layer: Layer) -> Windowing:
         """The window to draw a layer with. The pane is painted again when it changes."""
-        windowing = self._levels_drawn[layer] = self.context.windowing(layer)
+        windowing = self._windows_drawn[layer] = self.context.windowing(layer)
         return windowing
 
     def coat(
@@ -50,11 +50,11 @@ class ImagePane(Pane):
         section: Volume,
         viewport: Viewport,
         windowing: Windowing,
-        of: Palette,
+        palette: Palette,
         opacity: float = 1,
     ) -> Coat:
-        colouring = (section, windowing, of)
-        image = self.cached(colouring, lambda: shade(section.data[0], windowing, of))
+        colouring = (section, windowing, palette)
+        image = self.cached(colouring, lambda: shade(section.data[0], windowing, palette))
         return self.cached(
             (colouring, viewport, opacity),
             lambda: Coat(image, placement(section.grid, viewport), opacity),
@@ -84,9 +84,8 @@ class ImagePane(Pane):
 
         def drag(position: QPointF) -> None:
             moved = position - press.position
-            context.set_windowing(
-                layer, windowing.dragged(moved.x(), moved.y(), from_zero=layer.is_pet)
-            )
+            dragged = windowing.dragged(moved.x(), moved.y(), from_zero=layer.is_pet)
+            context.set_windowing(layer, dragged)
 
         return drag
 
@@ -116,10 +115,9 @@ class ImagePane(Pane):
             return True
         return super().event(event)
 
-    def _follow_levels(self) -> None:
-        if any(
-            self.context.windowing(layer) != drawn for layer, drawn in self._levels_drawn.items()
-        ):
+    def _follow_windowing(self) -> None:
+        drawn = self._windows_drawn
+        if any(self.context.windowing(layer) != drawn[layer] for layer in drawn):
             self.update()
 
     def _follow_opacity(self) -> None:

@@ -103,9 +103,8 @@ def _comparison(roles: Collection[Role], prior_roles: Collection[Role]) -> tuple
     """Pairs of the same kind of image: now, then before."""
 
     def pair(now: Role, before: Role, *, fused: bool) -> tuple[PaneSpec, ...]:
-        return PaneSpec(LayerKey(now), fused=fused), PaneSpec(
-            LayerKey(before, prior=True), fused=fused
-        )
+        keys = LayerKey(now), LayerKey(before, prior=True)
+        return tuple(PaneSpec(key, fused=fused) for key in keys)
 
     views = pair(_main_role(roles), _main_role(prior_roles), fused=True)
     pet, prior_pet = pet_role(roles), pet_role(prior_roles)

@@ -45,12 +45,12 @@ def hottest_behind(volume: Volume, facing: Facing, point_mm: Point) -> Point | N
     reach_mm = max(_REACH_MM, max(grid.spacing_mm) / 2)
     heights_mm = (np.arange(grid.shape[0]) - grid.to_index(point_mm)[0]) * grid.spacing_mm[0]
     aside_mm = (_line_positions_mm(grid) - point_mm) @ facing.right
-    windowing, lines = (np.flatnonzero(np.abs(mm) <= reach_mm) for mm in (heights_mm, aside_mm))
-    if not (windowing.size and lines.size):
+    heights, lines = (np.flatnonzero(np.abs(mm) <= reach_mm) for mm in (heights_mm, aside_mm))
+    if not (heights.size and lines.size):
         return None
-    near = upright.data[windowing].reshape(len(windowing), -1)[:, lines]
-    level, line = np.unravel_index(np.argmax(near), near.shape)
-    return as_point(grid.to_patient((windowing[level], *divmod(lines[line], grid.shape[2]))))
+    near = upright.data[heights].reshape(len(heights), -1)[:, lines]
+    height, line = np.unravel_index(np.argmax(near), near.shape)
+    return as_point(grid.to_patient((heights[height], *divmod(lines[line], grid.shape[2]))))
 
 
 def _upright(volume: Volume) -> Volume:

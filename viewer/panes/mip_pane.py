@@ -3,6 +3,7 @@
 import math
 from functools import partial
 
+import numpy as np
 from PySide6.QtCore import QPointF, Qt, QTimer
 from PySide6.QtGui import QHideEvent, QPainter, QShowEvent
 from PySide6.QtWidgets import QWidget
@@ -50,24 +51,17 @@ class MipPane(ImagePane):
         plane = Plane.through(grid.centre_mm, self._projections[self.angle].facing)
         # One scale for all angles, or the patient would pulse while turning.
         front = self._projections[0].image.grid
-        _, height_mm, width_mm = (
-            n * mm for n, mm in zip(front.shape, front.spacing_mm, strict=True)
-        )
+        _, height_mm, width_mm = np.multiply(front.shape, front.spacing_mm).tolist()
         mm_per_px = max(height_mm / size_px[1], min(width_mm, _BODY_MM) / size_px[0])
         return Viewport(plane, viewpoint.centre_mm, mm_per_px / viewpoint.zoom, size_px)
 
     def draw(self, painter: QPainter) -> None:
-        context, state, layer, viewport = (
-            self.context,
-            self.context.state,
-            self.layer,
-            self.viewport,
-        )
+        context, state = self.context, self.context.state
+        layer, viewport = self.layer, self.viewport
         if layer is None or viewport is None:
             self.draw_picture(painter, layer)
-            Legend(painter, self.size()).message(
-                "Loading…" if layer else context.layer_cache.why_absent(self.view.source)
-            )
+            why = "Loading…" if layer else context.layer_cache.why_absent(self.view.source)
+            Legend(painter, self.size()).message(why)
             return
         image = self._projections[self.angle].image
         coat = self.coat(image, viewport, self.windowing(layer), layer.palette)
@@ -112,9 +106,6 @@ class MipPane(ImagePane):
     def scroll_by(self, steps: int) -> None:
         self.angle = (self.angle + steps) % ANGLES
         self.update()
-
-    def step_by(self, steps: int) -> None:
-        self.scroll_by(steps)
 
     def zoom_by(self, factor: float, position: QPointF) -> None:
         if self._volume and (viewport := self.viewport):

@@ -114,6 +114,7 @@ class Pane(QWidget):
 
     def step_by(self, steps: int) -> None:
         """Shift and the wheel, or the left and right keys: to another phase or b-value."""
+        self.scroll_by(steps)
 
     def zoom_by(self, factor: float, position: QPointF) -> None:
         """Ctrl and the wheel."""

@@ -35,12 +35,12 @@ class PaneGrid(QWidget):
         self._chosen: Layout | None = None
         self._swapped: dict[int, PaneSpec] = {}
         """What the user has put in the layout's panes, by their place."""
-        self._newcomer: Pane | None = None
+        self._just_swapped: Pane | None = None
         """A pane whose new series has yet to be brought into view."""
         self._had_prior = False
         self.setMinimumSize(320, 240)
         context.layer_cache.changed.connect(self._refresh)
-        context.display.changed.connect(self._stock)
+        context.display.changed.connect(self._preload)
         context.display.changed.connect(self._place)
         context.navigator.cursor_moved.connect(self._reveal_cursor)
         context.state.series_requested.connect(self._show_series)
@@ -101,8 +101,8 @@ class PaneGrid(QWidget):
         self._discard(self._panes[len(views) :])
         del self._panes[len(views) :]
         self._place()
-        self._stock()
-        self._welcome()
+        self._preload()
+        self._reveal_new_series()
         self.changed.emit()
 
     def _follow_scan(self) -> None:
@@ -122,9 +122,7 @@ class PaneGrid(QWidget):
             self._chosen, self._swapped, self._maximised = None, {}, None
         if is_new:
             context.navigator.forget_study()
-            context.display.forget_study(
-                overlay=Role.PET if pet_role(context.layer_cache.roles) else None
-            )
+            context.display.forget_study(Role.PET if pet_role(context.layer_cache.roles) else None)
 
     def _new_pane(self, view: PaneSpec) -> Pane:
         pane: Pane = _KINDS[view.kind](self._context, view, self)
@@ -154,7 +152,7 @@ class PaneGrid(QWidget):
         for pane in self._panes:
             pane.setVisible(pane in shown)
 
-    def _stock(self) -> None:
+    def _preload(self) -> None:
         overlay = LayerKey(self._context.display.overlay)
         self._context.layer_cache.stock([overlay, *(pane.view.source for pane in self._panes)])
 
@@ -178,18 +176,18 @@ class PaneGrid(QWidget):
             self._context.display.dwi_ref = None
         self._swapped[place] = view
         self._refresh()
-        self._newcomer = self._panes[place]
-        self._maximised = self._newcomer if was_maximised else None
+        self._just_swapped = self._panes[place]
+        self._maximised = self._just_swapped if was_maximised else None
         self._place()
-        self._welcome()
+        self._reveal_new_series()
 
-    def _welcome(self) -> None:
+    def _reveal_new_series(self) -> None:
         """Once a pane's new series has loaded, go to it if it would show nothing."""
-        pane = self._newcomer
+        pane = self._just_swapped
         scene = pane.scene if isinstance(pane, SlicePane) and pane in self._panes else None
         if scene is None:
             return
-        self._newcomer, viewpoint = None, scene.viewpoint
+        self._just_swapped, viewpoint = None, scene.viewpoint
         if not 0 <= scene.slices.number_at(viewpoint.cursor_mm) < scene.slices.count:
             there = replace(viewpoint, cursor_mm=scene.layer.volume.grid.centre_mm)
             self._context.navigator.go(scene.layer.space, there)

@@ -57,8 +57,5 @@ def _heat_map(context: PaneContext, view: PaneSpec, layer: Layer) -> Volume | No
     """A role's heat map goes only on the very volume that the network saw."""
     role, exam = view.source.role, context.state.exam
     seen = exam.volumes.get(role) if exam and role else None
-    return (
-        context.state.heat_maps.get(role)
-        if role and seen and seen.data is layer.volume.data
-        else None
-    )
+    is_seen = seen is not None and seen.data is layer.volume.data
+    return context.state.heat_maps.get(role) if role and is_seen else None

@@ -96,10 +96,8 @@ class _Lines:
 
     def layer(self, plane: Plane) -> tuple[slice, Grid] | None:
         """The layer of voxels that holds a plane, and its grid."""
-        number, (count, rows, columns) = (
-            math.floor(self.place(plane) + 0.5 + _NUDGE),
-            self.grid.shape,
-        )
+        count, rows, columns = self.grid.shape
+        number = math.floor(self.place(plane) + 0.5 + _NUDGE)
         if not 0 <= number < count:
             return None
         box = slice(number, number + 1), slice(0, rows), slice(0, columns)

@@ -20,7 +20,7 @@ def draw_legend(
     context, layer, overlay = pane.context, scene.layer, scene.overlay
     legend = Legend(painter, pane.size(), light=layer.is_pet)
     shown = [each for each in (layer, overlay) if each]
-    title = captions.title(context, layer) + (f" + {overlay.volume.label}" if overlay else "")
+    title = captions.title(layer) + (f" + {overlay.volume.label}" if overlay else "")
     if remarks := captions.remarks(layer):
         title += " (i)"
         pane.tips.append((QRectF(0, 0, pane.width() / 3, 24), "\n".join(remarks)))
@@ -28,11 +28,8 @@ def draw_legend(
     place = _place(pane, scene) if has_image else []
     identity = captions.identity(context, layer)
     legend.top([title, *place], identity)
-    pane.draw_badge(
-        legend,
-        captions.warnings(context, layer, overlay),
-        row=max(len(identity), 1 + len(place), 2),
-    )
+    warnings = captions.warnings(context, layer, overlay)
+    pane.draw_badge(legend, warnings, row=max(len(identity), 1 + len(place), 2))
     cursor_mm = scene.viewpoint.cursor_mm
     values = (captions.value(each, each.volume.value_at(cursor_mm)) for each in shown)
     readout = " · ".join(filter(None, values)) if context.state.exam else ""
@@ -59,11 +56,10 @@ def _draw_rail(pane: ImagePane, legend: Legend, scene: Scene) -> None:
 
     slices, state = scene.slices, pane.context.state
     if slices.count > 1 and state.exam:
-        lesions = state.findings.lesions if scene.has_findings else ()
+        is_marked = scene.has_findings and pane.context.display.outlines
+        lesions = state.findings.lesions if is_marked else ()
         ticks = [(share(each.point_mm), each.colour) for each in lesions if not each.overlay]
-        legend.rail(
-            share(scene.viewpoint.cursor_mm), ticks if pane.context.display.outlines else []
-        )
+        legend.rail(share(scene.viewpoint.cursor_mm), ticks)
 
 
 def _where_heat_is(scene: Scene) -> str:

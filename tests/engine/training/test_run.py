@@ -28,7 +28,7 @@ UNTIL_KILLED = """
 import math, sys
 from pathlib import Path
 import torch
-from lesionlens.engine.training import loop
+from lesionlens.engine.training import trainer
 from lesionlens.engine.training.run import train
 from tests.support.patch_sets import planted, quick
 
@@ -38,7 +38,7 @@ def wait_at_second(event):
         sys.stdin.read()
 
 torch.set_num_threads(int(sys.argv[2]))
-loop._CHECKPOINT_SECONDS, loop._CHECKPOINT_SHARE = 0, math.inf
+trainer._CHECKPOINT_SECONDS, trainer._CHECKPOINT_SHARE = 0, math.inf
 settings = quick(method="byol", folds=2)
 train(planted(24, unlabelled=4), settings, Path(sys.argv[1]), wait_at_second)
 """

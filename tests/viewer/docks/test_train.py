@@ -151,6 +151,21 @@ def test_the_estimate_is_shown_and_a_change_voids_it(new_dock, child_runs):
     assert not setup.time.text()
 
 
+def test_the_classes_that_are_typed_reach_the_check(tmp_path, new_dock):
+    setup = new_dock().setup
+    setup.form.use_table(nifti_cohort(tmp_path, ["PZ", "TZ", "AFS"], ("adc",)))
+    setup.form.choose_preset("custom")
+
+    setup.form.fields["classes"].setText("TZ, AFS, PZ")
+    wait_for_child(setup.refusal.text)
+
+    assert setup.counts.text().splitlines()[:3] == [
+        "TZ: 1 lesion of 1 patient",
+        "AFS: 1 lesion of 1 patient",
+        "PZ (the positive class): 1 lesion of 1 patient",
+    ]
+
+
 @pytest.mark.parametrize(
     ("code", "reason"),
     [
