@@ -241,12 +241,17 @@ def test_a_model_is_copied_out_and_a_colleagues_is_installed(tmp_path, new_dock,
     assert "has no card.json" in refusals[0]
 
 
-def test_a_sitting_hides_everything(new_dock, state):
-    dock = new_dock()
+def test_a_sitting_hides_everything(tmp_path, window, settle):
+    (tmp_path / "report.html").write_text("AUC 0.9")
+    dock = window.dock("Train")
+    dock.models.show_report(tmp_path)
+    settle()
+    assert dock.models.report.isVisible()
 
-    state.blinding = Blinding()
+    window.state.blinding = Blinding()
 
-    assert visible_text(dock) == "Hidden during a sitting."
+    assert visible_text(window.docks["Train"]).strip() == "Hidden in a reader study."
+    assert not dock.models.report.isVisible()
 
 
 def test_a_desktop_bundle_starts_itself_as_the_child(monkeypatch):
