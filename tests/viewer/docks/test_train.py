@@ -151,6 +151,21 @@ def test_the_estimate_is_shown_and_a_change_voids_it(new_dock, child_runs):
     assert not setup.time.text()
 
 
+def test_the_classes_that_are_typed_reach_the_check(tmp_path, new_dock):
+    setup = new_dock().setup
+    setup.form.use_table(nifti_cohort(tmp_path, ["PZ", "TZ", "AFS"], ("adc",)))
+    setup.form.choose_preset("custom")
+
+    setup.form.fields["classes"].setText("TZ, AFS, PZ")
+    wait_for_child(setup.refusal.text)
+
+    assert setup.counts.text().splitlines()[:3] == [
+        "TZ: 1 lesion of 1 patient",
+        "AFS: 1 lesion of 1 patient",
+        "PZ (the positive class): 1 lesion of 1 patient",
+    ]
+
+
 @pytest.mark.parametrize(
     ("code", "reason"),
     [
@@ -226,12 +241,17 @@ def test_a_model_is_copied_out_and_a_colleagues_is_installed(tmp_path, new_dock,
     assert "has no card.json" in refusals[0]
 
 
-def test_a_sitting_hides_everything(new_dock, state):
-    dock = new_dock()
+def test_a_sitting_hides_everything(tmp_path, window, settle):
+    (tmp_path / "report.html").write_text("AUC 0.9")
+    dock = window.dock("Train")
+    dock.models.show_report(tmp_path)
+    settle()
+    assert dock.models.report.isVisible()
 
-    state.blinding = Blinding()
+    window.state.blinding = Blinding()
 
-    assert visible_text(dock) == "Hidden during a sitting."
+    assert visible_text(window.docks["Train"]).strip() == "Hidden in a reader study."
+    assert not dock.models.report.isVisible()
 
 
 def test_a_desktop_bundle_starts_itself_as_the_child(monkeypatch):
