@@ -11,8 +11,8 @@ from lesionlens.engine.lesions.outline.mass import find_mass
 from lesionlens.engine.lesions.outline.nodule import outline_nodule
 
 _RULE = "one click on CT"
-_LARGEST_NODULE_ML = 35.0
-"""A ball 4 cm across."""
+_SMALLEST_NODULE_ML, _LARGEST_NODULE_ML = 0.015, 35.0
+"""Balls 3 and 40 mm across."""
 
 # Chosen on the tumours and nodules of the tuning patients (see docs/measuring.md).
 _SURELY_NODULE_ML, _SURELY_MASS_ML = 0.9, 4.2
@@ -20,6 +20,9 @@ _SURELY_NODULE_ML, _SURELY_MASS_ML = 0.9, 4.2
 _HALO = 1.3
 """Between those, a mass this many times the nodule has lobes or ground glass that it missed."""
 
+_TOO_SMALL = Doubt(
+    Code.OUTLINE, "This is too small for a nodule: it may be a vessel or a mere speck. Check it."
+)
 _TOO_LARGE = Doubt(
     Code.OUTLINE, "This is too large for a nodule: it may take in the hilum or the wall. Check it."
 )
@@ -35,7 +38,8 @@ def outline_ct(ct: Volume, point_mm: Point, grow: float) -> Lesion:
     mass = None if is_small else find_mass(ct, point_mm)
     if nodule and not (mass and _outgrows(mass.mask, nodule)):
         mask = _grown(nodule, ct, point_mm, grow)
-        return Lesion(point_mm=point_mm, mask=mask, rule=_RULE)
+        warnings = (_TOO_SMALL,) * (nodule.volume_ml < _SMALLEST_NODULE_ML)
+        return Lesion(point_mm=point_mm, mask=mask, rule=_RULE, warnings=warnings)
     if mass:
         mask = mass.grown(grow)
         warnings = mass.doubts or (_TOO_LARGE,) * (mask.volume_ml > _LARGEST_NODULE_ML)

@@ -11,7 +11,7 @@ from lesionlens.engine.imaging.geometry import Floats, Grid, Point, as_point
 from lesionlens.engine.imaging.roles import ROLE_NAMES, Role
 from lesionlens.engine.imaging.volume import Mask, Volume
 from lesionlens.engine.lesions.lesion import Lesion
-from lesionlens.engine.lesions.outline.lung_edges import LungEdges
+from lesionlens.engine.lesions.outline.lung_edges import CAVITY_STEPS, LungEdges, tumour_density
 from lesionlens.engine.lesions.outline.star import (
     DIRECTIONS,
     STEPS,
@@ -29,6 +29,7 @@ _FITS = 3
 _LEAST_LUNG = 0.1
 """With less of it around the line, the lesion is one of soft tissue."""
 _TIP_ANGLE = 0.2
+_OVERSHOOT = 0.025
 
 # Chosen on the tumours and nodules of the tuning patients (see docs/measuring.md).
 _WIDTH = 0.7
@@ -71,8 +72,8 @@ class _Line:
         beyond = np.abs(offsets @ self.direction) - 1
         # An axial diameter says less of the lesion's height than of its width.
         height = 0.75 + 0.25 * abs(self.direction[2])
-        wider = np.linalg.norm(offsets * (1, 1, height), axis=-1) - 1
-        excess = np.clip(beyond / 0.03, 0, 12) ** 2 + np.clip(wider / 0.1, 0, 12) ** 2
+        wider = np.linalg.norm(offsets * (1, 1, height), axis=-1) - 1.02
+        excess = np.clip(np.maximum(beyond, wider) / _OVERSHOOT, 0, 12) ** 2
         scores: Profiles = near_radius(1.0, _SPREAD) - excess / 2
         return scores
 
@@ -132,9 +133,9 @@ def _lung_edges(images: dict[Role, Volume], frame: Ellipsoid) -> LungEdges | Non
     if Role.CT not in images:
         return None
     hu = frame.profiles(images[Role.CT])
-    # The middle of a cavity is air, and its wall is the tumour.
-    tumour_hu = max(np.percentile(hu[:, INNER], 75), np.percentile(hu[:, STEPS < 1], 75))
-    return LungEdges.among(images[Role.CT], float(tumour_hu), hu[:, AROUND], _LEAST_LUNG)
+    middle_hu = max(float(np.percentile(hu[:, steps], 75)) for steps in (INNER, STEPS < 1))
+    tumour_hu = tumour_density(middle_hu, hu, CAVITY_STEPS)
+    return LungEdges.among(images[Role.CT], tumour_hu, hu[:, AROUND], _LEAST_LUNG)
 
 
 def _doubts(edges: LungEdges | TissueEdges | None, star: Star) -> tuple[Doubt, ...]:

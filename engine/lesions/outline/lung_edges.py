@@ -31,7 +31,10 @@ MISS_MM = 4.0
 _SOFT_TISSUE_HU = -100.0
 _BONE_HU = 180.0
 _SMOOTHING_MM = 0.6
+_CAVITY_HU = -700.0
+CAVITY_STEPS = STEPS < 1.3
 _ENCLOSED = 0.85
+"""The share of rays that meet a wall within those steps, if they start in a cavity."""
 _AIR_HU = -990.0
 """Even emphysema is denser: this is the air around the body."""
 
@@ -41,7 +44,8 @@ _HALO_EDGE = 0.16
 _SOLID_EDGE = 0.4
 _HALO_WEIGHT, _SOLID_WEIGHT = 8.0, 5.0
 _LUNG_COST, _FAT_COST, _BONE_COST, _WALL_COST = 16.0, 8.0, 15.0, 6.0
-_LEAST_SEEN, _MOST_AERATED, _MOST_UNEVEN = 0.7, 0.08, 0.2
+WELL_SEEN = 0.7
+_MOST_AERATED, _MOST_UNEVEN = 0.08, 0.2
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,7 @@ class LungEdges:
         smooth_hu = frame.smoothed(hu, _SMOOTHING_MM)
         lung = self._below((hu + smooth_hu) / 2, _HALO_EDGE)
         scores = _HALO_WEIGHT * rise(lung) + _SOLID_WEIGHT * rise(self._below(hu, _SOLID_EDGE))
-        scores -= _LUNG_COST * taken_in(lung * past_cavity(lung < 0.5, STEPS < 1))
+        scores -= _LUNG_COST * taken_in(lung * past_cavity(lung < 0.5, CAVITY_STEPS))
         scores -= _BONE_COST * taken_in(self._behind_bone(smooth_hu))
         if self.tumour_hu > _SOFT_TISSUE_HU:
             scores -= _FAT_COST * taken_in(self._fat(smooth_hu, frame.step_mm))
@@ -82,7 +86,7 @@ class LungEdges:
 
     def doubts(self, star: Star) -> tuple[Doubt, ...]:
         """The first reason, if any, to think that the outline is wrong."""
-        if (seen := self.seen(star)) < _LEAST_SEEN:
+        if (seen := self.seen(star)) < WELL_SEEN:
             reason = (
                 f"Only {seen:.0%} of this outline is set off by aerated lung, and the rest may "
                 "take in the wall, the hilum or collapsed lung."
@@ -134,11 +138,22 @@ class LungEdges:
         return fat
 
 
+def tumour_density(middle_hu: float, hu: Profiles, near: NDArray[np.bool_]) -> float:
+    """That of its middle, or of its wall if the middle is a cavity."""
+    if middle_hu < _CAVITY_HU and _is_enclosed(hu > AERATED_HU, near):
+        return float(np.median(hu[:, near].max(axis=1)))
+    return middle_hu
+
+
 def past_cavity(dense: NDArray[np.bool_], near: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """All steps but those through the air that rays start in, if nearly all soon meet its wall."""
-    if dense[:, near].any(axis=1).mean() < _ENCLOSED:
-        return np.ones_like(dense)
-    return np.logical_or.accumulate(dense, axis=1)
+    if _is_enclosed(dense, near):
+        return np.logical_or.accumulate(dense, axis=1)
+    return np.ones_like(dense)
+
+
+def _is_enclosed(dense: NDArray[np.bool_], near: NDArray[np.bool_]) -> bool:
+    return bool(dense[:, near].any(axis=1).mean() >= _ENCLOSED)
 
 
 def _past_lung(lung: NDArray[np.bool_]) -> Profiles:

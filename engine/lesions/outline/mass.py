@@ -8,7 +8,15 @@ from scipy import ndimage
 from lesionlens.engine.doubts import Doubt
 from lesionlens.engine.imaging.geometry import Floats, Grid, Point
 from lesionlens.engine.imaging.volume import Mask, Volume
-from lesionlens.engine.lesions.outline.lung_edges import AERATED_HU, MISS_MM, LungEdges, past_cavity
+from lesionlens.engine.lesions.lesion import ORGAN_ML
+from lesionlens.engine.lesions.outline.lung_edges import (
+    AERATED_HU,
+    MISS_MM,
+    WELL_SEEN,
+    LungEdges,
+    past_cavity,
+    tumour_density,
+)
 from lesionlens.engine.lesions.outline.star import (
     DIRECTIONS,
     Ellipsoid,
@@ -22,17 +30,17 @@ from lesionlens.engine.lesions.shapes import ball
 
 _SCOUTS = DIRECTIONS[::3]
 _SCOUTED_MM = np.arange(70.0)
-_CORE_MM = 4
-_CAVITY_HU = -700.0
+_CORE_MM, _SURROUNDINGS_MM = 4, 36
 _IN_CAVITY = _SCOUTED_MM < 25
 _LEAST_SEEN, _LEAST_BULGE = 0.2, 0.15
 """What meets less lung, or is flatter there, is a piece of the wall or the mediastinum."""
-_FEWEST_REFITS, _MOST_REFITS = 2, 7
+_MOST_REFITS = 7
+_LEAST_SUPPORT = 0.15
 _SETTLED = 0.12
 """A centre that moves by less than this share of the radius has found the tumour's."""
 
 # Chosen on the tumours and nodules of the tuning patients (see docs/measuring.md).
-_RADIUS, _SPREAD = 1.05, 0.3
+_EXPECTED = near_radius(1.05, 0.3)
 _ELONGATION = 0.85
 _EXIT_EDGE = 0.2
 
@@ -50,21 +58,10 @@ class Mass:
 
 
 def find_mass(ct: Volume, point_mm: Point) -> Mass | None:
-    """None where nothing at the point is denser than lung, or too little of it meets lung."""
+    """None where nothing at the point is denser than lung, or it is shaped like no tumour."""
     edges = _edges(ct, np.array(point_mm))
-    frame = _first_ball(edges, np.array(point_mm)) if edges else None
-    if edges is None or frame is None:
-        return None
-    expected = near_radius(_RADIUS, _SPREAD)
-    for count in range(1, _MOST_REFITS + 1):
-        centre_mm, squared = Star.fitted(frame, edges.scores(frame) + expected).moments()
-        moved_mm = centre_mm - frame.centre_mm
-        frame = Ellipsoid(centre_mm, _rounder(root(squared)))
-        is_settled = np.linalg.norm(np.linalg.solve(frame.axes_mm, moved_mm)) < _SETTLED
-        if count >= _FEWEST_REFITS and is_settled:
-            break
-    star = Star.fitted(frame, edges.scores(frame) + edges.wall_scores(frame) + expected).pruned()
-    if edges.seen(star) < _LEAST_SEEN or edges.bulge(star) < _LEAST_BULGE:
+    star = _surface(edges, np.array(point_mm)) if edges else None
+    if edges is None or star is None or star.volume_ml >= ORGAN_ML:
         return None
     mask = star.mask(ct.grid)
     if not overlap(mask, ball(ct.grid, point_mm, MISS_MM)):
@@ -72,31 +69,64 @@ def find_mass(ct: Volume, point_mm: Point) -> Mass | None:
     return Mass(mask, edges.doubts(star), star, ct.grid)
 
 
+def _surface(edges: LungEdges, point_mm: Floats) -> Star | None:
+    if not (scouted := _scouted(edges, point_mm)):
+        return None
+    centre_mm, exits_mm = scouted
+
+    def sphere(percentile: float) -> Ellipsoid:
+        return Ellipsoid(centre_mm, max(float(np.percentile(exits_mm, percentile)), 2) * np.eye(3))
+
+    def fitted(frame: Ellipsoid) -> Star:
+        scores = edges.scores(frame) + edges.wall_scores(frame) + _EXPECTED
+        return Star.fitted(frame, scores).pruned()
+
+    star = fitted(_settled(edges, sphere(50)))
+    seen, bulge = edges.seen(star), edges.bulge(star)
+    if seen < _LEAST_SEEN or bulge < _LEAST_BULGE:
+        return None
+    # With little to go by, most rays have crossed the mediastinum: only the short ones tell.
+    return star if seen * bulge >= _LEAST_SUPPORT else fitted(sphere(25))
+
+
 def _edges(ct: Volume, point_mm: Floats) -> LungEdges | None:
     hu = along_rays(ct, point_mm, _SCOUTS, _SCOUTED_MM)
-    tumour_hu = float(np.median(hu[:, :_CORE_MM]))
-    if tumour_hu < _CAVITY_HU and not past_cavity(hu > AERATED_HU, _IN_CAVITY)[:, 0].all():
-        tumour_hu = float(np.median(hu[:, _IN_CAVITY].max(axis=1)))
-    for reach_mm, share in ((18, 0.15), (36, 0.15), (70, 0.01 if tumour_hu > AERATED_HU else 0.15)):
-        if edges := LungEdges.among(ct, tumour_hu, hu[:, :reach_mm], share):
-            return edges
-    return None
+    tumour_hu = tumour_density(float(np.median(hu[:, :_CORE_MM])), hu, _IN_CAVITY)
+    # Wide enough to see past a halo of ground glass, and wider still for a large solid mass.
+    edges = LungEdges.among(ct, tumour_hu, hu[:, :_SURROUNDINGS_MM], share=0.15)
+    if edges is None and tumour_hu > AERATED_HU:
+        return LungEdges.among(ct, tumour_hu, hu, share=0.01)
+    return edges
 
 
-def _first_ball(edges: LungEdges, centre_mm: Floats) -> Ellipsoid | None:
-    """Through the points at which rays first meet lung, and moved a little towards their middle."""
+def _scouted(edges: LungEdges, point_mm: Floats) -> tuple[Floats, Floats] | None:
+    """A point a little further into the tumour, and how far rays from it run until lung."""
+    shift_mm = np.zeros(3)
     for _ in range(3):
-        hu = along_rays(edges.ct, centre_mm, _SCOUTS, _SCOUTED_MM)
+        point_mm = point_mm + shift_mm
+        hu = along_rays(edges.ct, point_mm, _SCOUTS, _SCOUTED_MM)
         lung = ndimage.maximum_filter1d(hu, 3, axis=1) < edges.level_hu(_EXIT_EDGE)
         lung &= past_cavity(~lung, _IN_CAVITY)
         meets = lung.any(axis=1)
         if not meets.any():
             return None
         exits_mm = _SCOUTED_MM[lung.argmax(axis=1)[meets]]
-        radius_mm = max(float(np.median(exits_mm)), 2.0)
-        frame = Ellipsoid(centre_mm, radius_mm * np.eye(3))
-        spokes_mm = _SCOUTS[meets] * np.minimum(exits_mm, 2 * radius_mm)[:, None]
-        centre_mm = centre_mm + 0.4 * spokes_mm.mean(axis=0)
+        spokes_mm = _SCOUTS[meets] * np.minimum(exits_mm, 2 * np.median(exits_mm))[:, None]
+        shift_mm = 0.4 * spokes_mm.mean(axis=0)
+    return point_mm, exits_mm
+
+
+def _settled(edges: LungEdges, frame: Ellipsoid) -> Ellipsoid:
+    """The ellipsoid of a fitted surface, fitted again until where the click fell is forgotten."""
+    for count in range(1, _MOST_REFITS + 1):
+        star = Star.fitted(frame, edges.scores(frame) + _EXPECTED)
+        if count > 1 and edges.seen(star) < WELL_SEEN:
+            break  # nothing would stop it from swelling into the mediastinum
+        centre_mm, squared = star.moments()
+        frame = Ellipsoid(centre_mm, _rounder(root(squared)))
+        moved = np.linalg.solve(frame.axes_mm, centre_mm - star.frame.centre_mm)
+        if count > 1 and np.linalg.norm(moved) < _SETTLED:
+            break
     return frame
 
 

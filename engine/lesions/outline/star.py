@@ -88,6 +88,11 @@ class Star:
     def surface_mm(self) -> Floats:
         return self.frame.centre_mm + self.frame.rays_mm * self.radii[:, None]
 
+    @property
+    def volume_ml(self) -> float:
+        ellipsoid_ml = 4 / 3 * np.pi * np.linalg.det(self.frame.axes_mm) / 1000
+        return float(ellipsoid_ml * np.mean(self.radii**3))
+
     def moments(self) -> tuple[Floats, Floats]:
         """The centroid, and the squared axes of the ellipsoid that has the same inertia."""
         spokes_mm = self.surface_mm - self.frame.centre_mm

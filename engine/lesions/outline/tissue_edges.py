@@ -69,7 +69,7 @@ def _vote(role: Role, image: Volume, frame: Ellipsoid) -> _Vote | None:
     noise = 1.48 * float(np.median(np.abs(values[:, INNER] - lesion)))
     difference = values[:, AROUND] - lesion
     contrast = float(np.median(-sign * difference if sign else np.abs(difference)))
-    if contrast <= max(0.7 * noise, 1e-4 * abs(lesion)):
+    if contrast <= max(noise, 1e-4 * abs(lesion)):
         return None
     return _Vote(image, lesion, max(0.5 * contrast, 2 * noise), sign, _WEIGHTS.get(role, 1.0))
 

@@ -141,6 +141,31 @@ def test_ct_takes_a_whole_mass_from_a_click_near_its_edge_with_its_cavity():
     assert dice(on_ct(exam, (16, 0, 0)), RADIUS <= 20) > 0.93
 
 
+def test_ct_takes_a_whole_mass_from_a_click_in_its_cavity():
+    assert dice(on_ct(chest((RADIUS <= 20) & (RADIUS > 10))), RADIUS <= 20) > 0.9
+
+
+def test_ct_takes_the_ground_glass_around_a_solid_core():
+    exam = chest(RADIUS <= 15, nodule_hu=np.where(RADIUS <= 8, 30, -620))
+    assert dice(on_ct(exam), RADIUS <= 15) > 0.85
+
+
+def test_a_mass_between_two_walls_does_not_burst_into_them():
+    found = on_ct(chest((RADIUS <= 15) | (np.abs(X) > 13)))
+    assert RADIUS[found].max() < 19
+    assert dice(found, RADIUS <= 15) > 0.88
+
+
+def test_a_mass_that_meets_little_lung_is_warned_of():
+    lesion = outline(chest((RADIUS <= 20) | (np.abs(X) > 10)), (0, 0, 0))
+    assert lesion.mask.contains((0, 18, 0))
+    assert "the rest may take in the wall" in lesion.warnings[0]
+
+
+def test_a_speck_is_warned_of():
+    assert "too small" in outline(chest(RADIUS <= 0.9), (0, 0, 0)).warnings[0]
+
+
 def test_ct_finds_ground_glass():
     assert dice(on_ct(chest(RADIUS <= 8, nodule_hu=-600)), RADIUS <= 8) > 0.85
 
@@ -196,8 +221,13 @@ def test_mri_works_with_one_sequence_and_admits_finding_nothing():
 
 @pytest.mark.parametrize(
     ("exam", "point_mm"),
-    [(pet_exam(), HOT_MM), (chest(RADIUS <= 6), (0, 0, 0)), (prostate_exam(), (0, 0, 0))],
-    ids=["PET", "CT", "MRI"],
+    [
+        (pet_exam(), HOT_MM),
+        (chest(RADIUS <= 6), (0, 0, 0)),
+        (chest(RADIUS <= 15), (0, 0, 0)),
+        (prostate_exam(), (0, 0, 0)),
+    ],
+    ids=["PET", "nodule", "mass", "MRI"],
 )
 def test_the_slider_shrinks_and_grows_and_shows_in_the_rule(exam, point_mm):
     lesions = [outline(exam, point_mm, OutlineSettings(grow=g)) for g in (-1, -0.5, 0, 0.5, 1)]
