@@ -22,13 +22,20 @@ from lesionlens.engine.lesions.outline.star import (
     near_radius,
     root,
 )
-from lesionlens.engine.lesions.outline.tissue_edges import AROUND, INNER, TissueEdges
+from lesionlens.engine.lesions.outline.tissue_edges import (
+    AROUND,
+    INNER,
+    TissueEdges,
+    most_like_a_lesion,
+)
 
 _MRI = (Role.T2, Role.ADC, Role.DWI)
 _FITS = 3
 _LEAST_LUNG = 0.1
 """With less of it around the line, the lesion is one of soft tissue."""
 _TIP_ANGLE = 0.2
+_NARROW, _ASIDE = 0.4, 0.35
+"""A crescent's half-width, and its middle's distance from its chord, in half-chords."""
 _OVERSHOOT = 0.025
 
 # Chosen on the tumours and nodules of the tuning patients (see docs/measuring.md).
@@ -51,9 +58,18 @@ class _Line:
         direction = np.subtract(end_mm, start_mm) / length_mm
         return cls(np.add(start_mm, end_mm) / 2, length_mm / 2, direction)
 
-    def usual(self) -> Ellipsoid:
+    def ellipsoid(self, width: float = _WIDTH) -> Ellipsoid:
         along = np.outer(self.direction, self.direction)
-        return Ellipsoid(self.middle_mm, self.half_mm * (along + _WIDTH * (np.eye(3) - along)))
+        return Ellipsoid(self.middle_mm, self.half_mm * (along + width * (np.eye(3) - along)))
+
+    def candidates(self) -> list[Ellipsoid]:
+        """The usual one, and narrow ones on and beside the line: a crescent's chord misses it."""
+        angles = np.linspace(0, 2 * np.pi, 8, endpoint=False)
+        across = np.linalg.svd(self.direction[None])[2][1:]
+        asides_mm = np.column_stack([np.cos(angles), np.sin(angles)]) @ across * self.half_mm
+        narrow = self.ellipsoid(_NARROW)
+        beside = (replace(narrow, centre_mm=self.middle_mm + _ASIDE * each) for each in asides_mm)
+        return [self.ellipsoid(), narrow, *beside]
 
     def refitted(self, star: Star) -> Ellipsoid:
         """As long as the line and parallel to it, with the star's cross-section."""
@@ -63,7 +79,7 @@ class _Line:
         axes_mm = root(across @ squared @ across + self.half_mm**2 * along)
         return Ellipsoid(
             self.middle_mm + across @ (centre_mm - self.middle_mm),
-            _TRUST * axes_mm + (1 - _TRUST) * self.usual().axes_mm,
+            _TRUST * axes_mm + (1 - _TRUST) * self.ellipsoid().axes_mm,
         )
 
     def scores(self, frame: Ellipsoid) -> Profiles:
@@ -107,9 +123,9 @@ def lesion_along(volumes: dict[Role, Volume], line_mm: tuple[Point, Point], grow
     line = _Line.between(*line_mm)
     roles = [Role.CT] if Role.CT in volumes else [role for role in _MRI if role in volumes]
     images = {role: volumes[role] for role in roles or list(volumes)[:1]}
-    frame = line.usual()
+    frame = most_like_a_lesion(images, line.candidates())
     edges = _lung_edges(images, frame) or TissueEdges.around(images, frame)
-    star = Star(frame, np.ones(len(DIRECTIONS)))
+    star = Star(line.ellipsoid(), np.ones(len(DIRECTIONS)))
     if edges:
         for _ in range(_FITS - 1):
             frame = line.refitted(Star.fitted(frame, edges.scores(frame) + line.scores(frame)))

@@ -159,7 +159,7 @@ def _is_enclosed(dense: NDArray[np.bool_], near: NDArray[np.bool_]) -> bool:
 def _past_lung(lung: NDArray[np.bool_]) -> Profiles:
     """From 0 within the lung's convex hull, which spans a tumour's base, to 1 in the wall."""
     nowhere = np.zeros(lung.shape)
-    meets = lung.any(axis=1)
+    meets = np.asarray(lung.any(axis=1))
     if not 0.55 < meets.mean() < 1:
         return nowhere  # it meets no wall, or so much that the hull would cut through it
     ends = STEPS[lung.argmax(axis=1)], STEPS[::-1][lung[:, ::-1].argmax(axis=1)]

@@ -34,8 +34,9 @@ _CORE_MM, _SURROUNDINGS_MM = 4, 36
 _IN_CAVITY = _SCOUTED_MM < 25
 _LEAST_SEEN, _LEAST_BULGE = 0.2, 0.15
 """What meets less lung, or is flatter there, is a piece of the wall or the mediastinum."""
-_MOST_REFITS = 7
 _LEAST_SUPPORT = 0.15
+"""Of the product of those two."""
+_MOST_REFITS = 7
 _SETTLED = 0.12
 """A centre that moves by less than this share of the radius has found the tumour's."""
 

@@ -9,7 +9,14 @@ from scipy.special import expit
 
 from lesionlens.engine.imaging.roles import Role
 from lesionlens.engine.imaging.volume import Volume
-from lesionlens.engine.lesions.outline.star import STEPS, Ellipsoid, Profiles, rise, taken_in
+from lesionlens.engine.lesions.outline.star import (
+    STEPS,
+    Ellipsoid,
+    Profiles,
+    along_rays,
+    rise,
+    taken_in,
+)
 
 INNER, AROUND = STEPS < 0.5, (STEPS > 1.1) & (STEPS < 1.7)
 """The steps that are surely within a lesion whose size is known, and those surely outside."""
@@ -17,8 +24,11 @@ INNER, AROUND = STEPS < 0.5, (STEPS > 1.1) & (STEPS < 1.7)
 _SIGNS = {Role.T2: -1, Role.ADC: -1, Role.DWI: 1, Role.SUV: 1, Role.PET: 1}
 """Whether a lesion is darker or brighter than normal tissue, where that is known."""
 _WEIGHTS = {Role.ADC: 2.0, Role.DWI: 2.0}
+_PROBES = np.array([0.4, 0.6, 0.8, 1.2, 1.4])
+
+# Chosen on generated prostate lesions, and the sarcomas of the tuning patients.
 _SMOOTHING_MM = 0.8
-_EDGE_WEIGHT, _OUTSIDE_COST, _INSIDE_GAIN = 8.0, 6.0, 10.0
+_EDGE_WEIGHT, _OUTSIDE_COST, _INSIDE_GAIN = 8.0, 8.0, 10.0
 
 
 @dataclass(frozen=True)
@@ -49,16 +59,30 @@ class TissueEdges:
         return cls(votes) if votes else None
 
     def scores(self, frame: Ellipsoid) -> Profiles:
-        outside = np.average(
+        outside: Profiles = np.average(
             [vote.outside(frame) for vote in self.votes],
             axis=0,
             weights=[vote.weight for vote in self.votes],
         )
-        return (
+        scores: Profiles = (
             _EDGE_WEIGHT * rise(outside)
             - _OUTSIDE_COST * taken_in(outside)
             + _INSIDE_GAIN * taken_in(1 - outside)
         )
+        return scores
+
+
+def most_like_a_lesion(images: dict[Role, Volume], frames: Sequence[Ellipsoid]) -> Ellipsoid:
+    """The one whose inside differs most from its shell, and in a lesion's way; else the first."""
+    merits = np.zeros(len(frames))
+    for role in (role for role in images if role in _SIGNS):
+        image = _without_blanks(images[role], frames[0]) if role == Role.ADC else images[role]
+        values = np.array(
+            [along_rays(image, each.centre_mm, each.rays_mm[::4], _PROBES) for each in frames]
+        )
+        inside, shell = (np.median(values[..., at], (1, 2)) for at in (_PROBES < 1, _PROBES > 1))
+        merits += _WEIGHTS.get(role, 1.0) * _SIGNS[role] * (inside - shell) / (values.std() or 1)
+    return frames[int(merits.argmax())]
 
 
 def _vote(role: Role, image: Volume, frame: Ellipsoid) -> _Vote | None:

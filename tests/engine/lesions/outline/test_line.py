@@ -85,6 +85,12 @@ def test_on_mri_the_sequences_vote_and_blank_adc_is_no_lesion():
     assert outline_line(blanked, (0, -6, 0), (0, 6, 0)).mask.positions_mm[:, 0].max() < 3
 
 
+def test_on_mri_a_crescent_is_found_though_its_chord_runs_through_normal_gland():
+    crescent = (X / 18) ** 2 + ((Y + 7 - 7 * (X / 18) ** 2) / 5) ** 2 + (Z / 8) ** 2 <= 1
+    exam = image(crescent, lesion=700, around=1500, noise=100, role="adc")
+    assert dice(voxels(outline_line(exam, (-18, 0, 0), (18, 0, 0))), crescent) > 0.75
+
+
 @pytest.mark.parametrize("tissue", [40.0, -850.0])
 def test_a_line_across_nothing_gives_an_ellipsoid_that_says_so(tissue):
     lesion = outline_line(image(RADIUS < 0, around=tissue), *ACROSS)
