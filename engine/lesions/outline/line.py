@@ -11,7 +11,7 @@ from lesionlens.engine.imaging.geometry import Floats, Grid, Point, as_point
 from lesionlens.engine.imaging.roles import ROLE_NAMES, Role
 from lesionlens.engine.imaging.volume import Mask, Volume
 from lesionlens.engine.lesions.lesion import Lesion
-from lesionlens.engine.lesions.outline.lung_edges import LungEdges
+from lesionlens.engine.lesions.outline.lung_edges import CAVITY_STEPS, LungEdges, tumour_density
 from lesionlens.engine.lesions.outline.star import (
     DIRECTIONS,
     STEPS,
@@ -22,13 +22,21 @@ from lesionlens.engine.lesions.outline.star import (
     near_radius,
     root,
 )
-from lesionlens.engine.lesions.outline.tissue_edges import AROUND, INNER, TissueEdges
+from lesionlens.engine.lesions.outline.tissue_edges import (
+    AROUND,
+    INNER,
+    TissueEdges,
+    most_like_a_lesion,
+)
 
 _MRI = (Role.T2, Role.ADC, Role.DWI)
 _FITS = 3
 _LEAST_LUNG = 0.1
 """With less of it around the line, the lesion is one of soft tissue."""
 _TIP_ANGLE = 0.2
+_NARROW, _ASIDE = 0.4, 0.35
+"""A crescent's half-width, and its middle's distance from its chord, in half-chords."""
+_OVERSHOOT = 0.025
 
 # Chosen on the tumours and nodules of the tuning patients (see docs/measuring.md).
 _WIDTH = 0.7
@@ -50,9 +58,18 @@ class _Line:
         direction = np.subtract(end_mm, start_mm) / length_mm
         return cls(np.add(start_mm, end_mm) / 2, length_mm / 2, direction)
 
-    def usual(self) -> Ellipsoid:
+    def ellipsoid(self, width: float = _WIDTH) -> Ellipsoid:
         along = np.outer(self.direction, self.direction)
-        return Ellipsoid(self.middle_mm, self.half_mm * (along + _WIDTH * (np.eye(3) - along)))
+        return Ellipsoid(self.middle_mm, self.half_mm * (along + width * (np.eye(3) - along)))
+
+    def candidates(self) -> list[Ellipsoid]:
+        """The usual one, and narrow ones on and beside the line: a crescent's chord misses it."""
+        angles = np.linspace(0, 2 * np.pi, 8, endpoint=False)
+        across = np.linalg.svd(self.direction[None])[2][1:]
+        asides_mm = np.column_stack([np.cos(angles), np.sin(angles)]) @ across * self.half_mm
+        narrow = self.ellipsoid(_NARROW)
+        beside = (replace(narrow, centre_mm=self.middle_mm + _ASIDE * each) for each in asides_mm)
+        return [self.ellipsoid(), narrow, *beside]
 
     def refitted(self, star: Star) -> Ellipsoid:
         """As long as the line and parallel to it, with the star's cross-section."""
@@ -62,7 +79,7 @@ class _Line:
         axes_mm = root(across @ squared @ across + self.half_mm**2 * along)
         return Ellipsoid(
             self.middle_mm + across @ (centre_mm - self.middle_mm),
-            _TRUST * axes_mm + (1 - _TRUST) * self.usual().axes_mm,
+            _TRUST * axes_mm + (1 - _TRUST) * self.ellipsoid().axes_mm,
         )
 
     def scores(self, frame: Ellipsoid) -> Profiles:
@@ -71,8 +88,8 @@ class _Line:
         beyond = np.abs(offsets @ self.direction) - 1
         # An axial diameter says less of the lesion's height than of its width.
         height = 0.75 + 0.25 * abs(self.direction[2])
-        wider = np.linalg.norm(offsets * (1, 1, height), axis=-1) - 1
-        excess = np.clip(beyond / 0.03, 0, 12) ** 2 + np.clip(wider / 0.1, 0, 12) ** 2
+        wider = np.linalg.norm(offsets * (1, 1, height), axis=-1) - 1.02
+        excess = np.clip(np.maximum(beyond, wider) / _OVERSHOOT, 0, 12) ** 2
         scores: Profiles = near_radius(1.0, _SPREAD) - excess / 2
         return scores
 
@@ -106,9 +123,9 @@ def lesion_along(volumes: dict[Role, Volume], line_mm: tuple[Point, Point], grow
     line = _Line.between(*line_mm)
     roles = [Role.CT] if Role.CT in volumes else [role for role in _MRI if role in volumes]
     images = {role: volumes[role] for role in roles or list(volumes)[:1]}
-    frame = line.usual()
+    frame = most_like_a_lesion(images, line.candidates())
     edges = _lung_edges(images, frame) or TissueEdges.around(images, frame)
-    star = Star(frame, np.ones(len(DIRECTIONS)))
+    star = Star(line.ellipsoid(), np.ones(len(DIRECTIONS)))
     if edges:
         for _ in range(_FITS - 1):
             frame = line.refitted(Star.fitted(frame, edges.scores(frame) + line.scores(frame)))
@@ -132,9 +149,9 @@ def _lung_edges(images: dict[Role, Volume], frame: Ellipsoid) -> LungEdges | Non
     if Role.CT not in images:
         return None
     hu = frame.profiles(images[Role.CT])
-    # The middle of a cavity is air, and its wall is the tumour.
-    tumour_hu = max(np.percentile(hu[:, INNER], 75), np.percentile(hu[:, STEPS < 1], 75))
-    return LungEdges.among(images[Role.CT], float(tumour_hu), hu[:, AROUND], _LEAST_LUNG)
+    middle_hu = max(float(np.percentile(hu[:, steps], 75)) for steps in (INNER, STEPS < 1))
+    tumour_hu = tumour_density(middle_hu, hu, CAVITY_STEPS)
+    return LungEdges.among(images[Role.CT], tumour_hu, hu[:, AROUND], _LEAST_LUNG)
 
 
 def _doubts(edges: LungEdges | TissueEdges | None, star: Star) -> tuple[Doubt, ...]:
