@@ -105,10 +105,11 @@ def zone_numbers(exam: Exam) -> NDArray[np.int8]:
     frame, places = frame_of(exam), places_of(exam)
     peripheral = _peripheral(places, frame.sampled(exam.reference)[frame.inside], frame)
     stroma = places.depth_mm < np.interp(places.degrees, *_STROMA_MM)
-    # A cone around the ejaculatory ducts, which widens toward the base and reaches the back there.
+    # A cone around the ejaculatory ducts, which widens toward the base. A rim of peripheral zone
+    # stays behind it.
     rise = np.clip(3 * places.height - 2, 0, 1)
-    central = np.hypot(places.left / (0.3 + 0.35 * rise), (places.back - 0.7) / 0.35) < 1
-    central &= (rise > 0) & (places.depth_mm > 5 * (1 - 1.5 * rise))
+    central = np.hypot(places.left / (0.3 + 0.2 * rise), (places.back - 0.55) / 0.35) < 1
+    central &= (rise > 0) & (places.depth_mm > 4)
     numbers = [ZONES.index(zone) for zone in (Zone.CZ, Zone.AFS, Zone.PZ)]
     return np.select([central, stroma, peripheral], numbers, ZONES.index(Zone.TZ)).astype(np.int8)
 

@@ -19,7 +19,7 @@ _Region: TypeAlias = NDArray[np.bool_]
 _TYPICAL = {Role.T2: -0.4, Role.ADC: -0.6, Role.DWI: 0.6}
 """The logarithm of a clear lesion's value over its zone's: ADC 750 in a gland of 1350."""
 _WEIGHTS = {Role.T2: 1.0, Role.ADC: 2.0, Role.DWI: 2.0}
-_MOST = 1.3
+_MOST = 2.0
 """One image alone cannot outvote the others."""
 _DISAGREEMENT = 0.5
 _RESTRICTED = 1000.0

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.geometry import Grid
 from lesionlens.engine.imaging.volume import Mask, Volume
 
@@ -31,3 +32,27 @@ def restacked(image, order, flips):
 def dice(first, second):
     shared_ml = Mask(first.data & second.resampled(first.grid).data, first.grid).volume_ml
     return 2 * shared_ml / (first.volume_ml + second.volume_ml)
+
+
+def gland_exam(*lesions, centre_mm=(0, 0, 0)):
+    """A gland of 50 × 40 × 42 mm with a bright back, and a ball for each (centre, radius)."""
+    fine = Grid((21, 90, 100), (3, 1, 1), tuple(np.add(centre_mm, (-49.5, -44.5, -30))))
+    coarse = Grid((21, 45, 50), (3, 2, 2), tuple(np.add(centre_mm, (-49, -44, -30))))
+    random, volumes = np.random.default_rng(0), {}
+    for role, grid, (outside, peripheral, inner, lesion) in (
+        ("t2", fine, (120, 450, 280, 170)),
+        ("adc", coarse, (1100, 1800, 1400, 750)),
+        ("dwi", coarse, (8, 18, 20, 42)),
+    ):
+        data = np.where(ellipsoid(centre_mm, (25, 20, 21), grid).data, peripheral, outside)
+        data[ellipsoid(np.add(centre_mm, (0, -5, 0)), (19, 15, 19), grid).data] = inner
+        for at_mm, radius_mm in lesions:
+            data[ellipsoid(at_mm, (radius_mm,) * 3, grid).data] = lesion
+        volumes[role] = Volume(np.float32(data * random.normal(1, 0.04, grid.shape)), grid)
+    gland = ellipsoid(centre_mm, (25, 20, 21), fine).trimmed()
+    return Exam(volumes, gland=gland, gland_source="reader")
+
+
+def restacked_exam(exam, order, flips):
+    volumes = {role: restacked(each, order, flips) for role, each in exam.volumes.items()}
+    return replace(exam, volumes=volumes, gland=restacked(exam.gland, order, flips))

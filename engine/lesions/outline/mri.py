@@ -53,5 +53,5 @@ def _in_gland(exam: Exam, image: Volume, point_mm: Point, grow: float, rule: str
             settings=OutlineSettings(grow=grow),
             warnings=(outside or _PLAIN,),
         )
-    is_stopped = frame_of(exam).distances_mm(mask.positions_mm).max() > 0.7 * EXTENSION_MM
+    is_stopped = frame_of(exam).distances_mm(mask.positions_mm).max() > EXTENSION_MM / 2
     return Lesion(point_mm=point_mm, mask=mask, rule=rule, warnings=(_STOPPED,) * bool(is_stopped))

@@ -57,7 +57,7 @@ class _Network:
         self, card: SegmenterCard, folder: Path, image: Volume, progress: Progress
     ) -> None:
         self._card, self._progress = card, progress
-        self._image = Volume(_standardised(image.data), image.grid)
+        self._image, (self._mean, self._sd) = image, _mean_and_sd(image.data)
         self._runtime = OnnxRuntime(
             card.network.locate(folder), free_size=card.network.exported_at or ()
         )
@@ -66,7 +66,8 @@ class _Network:
         card = self._card
         self._progress(f"Outlining the {card.outlines}", 0, 0)
         pixels = self._image.resampled(window, outside=math.nan).data
-        output = self._runtime(np.nan_to_num(pixels)[None, None])[0]
+        scores = np.where(np.isfinite(pixels) & (pixels != 0), (pixels - self._mean) / self._sd, 0)
+        output = self._runtime(scores[None, None])[0]
         if output.shape != (1, 1, *window.shape) or not np.isfinite(output).all():
             raise ModelError(f"{card.name} does not give a number for each voxel of its window.")
         logits = ndimage.gaussian_filter(
@@ -78,12 +79,14 @@ class _Network:
         return _Sight(Volume(logits - edge, window), Mask(inside, window).trimmed(), is_sure)
 
 
-def _standardised(data: NDArray[np.float32]) -> NDArray[np.float32]:
-    known = np.isfinite(data) & (data != 0)
-    scores = np.zeros_like(data)
-    if (values := data[known]).size:
-        scores[known] = (values - values.mean()) / (values.std() or 1)
-    return scores
+def _mean_and_sd(data: NDArray[np.float32]) -> tuple[float, float]:
+    """Of the non-zero voxels. A slice at a time, since the network needs the memory."""
+    count = total = squares = 0.0
+    for plane in data:
+        values = plane[np.isfinite(plane) & (plane != 0)].astype(np.float64)
+        count, total, squares = count + values.size, total + values.sum(), squares + values @ values
+    mean = total / max(count, 1)
+    return float(mean), math.sqrt(max(squares / max(count, 1) - mean**2, 0)) or 1.0
 
 
 def _largest(inside: NDArray[np.bool_]) -> NDArray[np.bool_]:

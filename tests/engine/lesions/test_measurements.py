@@ -14,6 +14,9 @@ from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.from_masks import lesion_from_mask, read_lesions
 from lesionlens.engine.lesions.measurements import measure, measure_findings
 from lesionlens.engine.lesions.shapes import ball, deepest_point_mm, distances_mm
+from lesionlens.engine.lesions.side import why_not_on
+from lesionlens.engine.lesions.wording import measurement_lines
+from tests.support.glands import gland_exam
 from tests.support.scenes import (
     HOT_MM,
     PET_GRID,
@@ -144,3 +147,21 @@ def test_the_deepest_point_of_a_hollow_lesion_is_in_its_wall():
     shell = Mask(np.abs(distances_mm(FINE, (0, 0, 0)) - 12) < 3, FINE)
     assert shell.contains(deepest_point_mm(shell))
     assert not shell.contains(shell.centroid_mm)
+
+
+def test_a_lesion_in_the_gland_has_a_location_and_the_glands_values():
+    exam = gland_exam(((-14, 12, 0), 5))
+    measured = measure(exam, lesion_from_mask(ball(exam.reference.grid, (-14, 12, 0), 4)))
+    lines = dict(measurement_lines(measured))
+    assert lines["Location"] == "right mid PZpl (suggested)"
+    assert 1400 < measured.gland_medians["adc"] < 1800
+    assert lines["ADC"].endswith(f"gland median {measured.gland_medians['adc']:.0f}")
+
+
+def test_the_side_is_judged_by_the_glands_midline():
+    exam = gland_exam()
+    exam = replace(exam, gland=ball(exam.reference.grid, (15, 0, 0), 20))
+    lesion = lesion_from_mask(ball(exam.reference.grid, (8, 0, 0), 2))
+    assert "patient's right" in why_not_on("left", lesion, exam)
+    assert not why_not_on("right", lesion, exam)
+    assert not why_not_on("left", lesion, replace(exam, gland=None))
