@@ -126,7 +126,8 @@ def spread(frame: GlandFrame, labels: NDArray[np.int8]) -> NDArray[np.int8]:
     """The labels of the gland's voxels on the whole frame, where each voxel takes the nearest."""
     whole = np.zeros(frame.grid.shape, np.int8)
     whole[frame.inside] = labels
-    return whole[tuple(frame.nearest)]
+    nearest: NDArray[np.int8] = whole[tuple(frame.nearest)]
+    return nearest
 
 
 def _peripheral(places: Places, t2: NDArray[np.float32], frame: GlandFrame) -> NDArray[np.bool_]:

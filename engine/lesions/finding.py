@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import ndimage
 
-from lesionlens.engine.anatomy.gland import frame_of, require_gland
+from lesionlens.engine.anatomy.gland import GlandFrame, frame_of, require_gland
 from lesionlens.engine.anatomy.location import locate
 from lesionlens.engine.anatomy.zones import Zone
 from lesionlens.engine.errors import InputError
@@ -21,8 +22,9 @@ from lesionlens.engine.lesions.shapes import connected
 from lesionlens.engine.lesions.suspicion import suspicion
 
 MOST_ON_MRI, MOST_ON_PET = 8, 30
-_FOCUS_MM = 2.0
-"""The σ over which a spot's suspicion is averaged, so that a speck of noise ranks low."""
+_Z_WEIGHTS = {Role.DWI: 1.0, Role.ADC: -1.0, Role.T2: -0.5}
+_CLEAR_Z = 7.0
+"""About what their sum reaches in a clear lesion."""
 _ZONE_WEIGHTS = {Zone.PZ: 1.15, Zone.TZ: 1.0, Zone.AFS: 1.0, Zone.CZ: 0.7}
 """Most cancers arise in the peripheral zone, and few in the central, which is dark when normal."""
 _LEAST_SUVBW = 2.5
@@ -56,16 +58,36 @@ def find(exam: Exam, threshold: Threshold = DEFAULT_SETTINGS.threshold) -> tuple
 
 
 def _in_gland(exam: Exam) -> list[Candidate]:
+    """A spot ranks by how like a lesion it is, and by how unusual it is in this gland."""
     frame, candidates = frame_of(exam), []
-    within = np.maximum(suspicion(exam).data, 0) * (frame.outside_mm <= 1)
-    focal = ndimage.gaussian_filter(within, _FOCUS_MM / np.array(frame.grid.spacing_mm))
+    likeness = _smoothed(np.maximum(suspicion(exam).data, 0), frame, 1.0)
+    rarity = _smoothed(_z_scores(exam, frame), frame, 2.0) / _CLEAR_Z
     for spot in spots_of(exam):
         mask = outline_of(exam, spot)
         if location := locate(exam, mask):
-            score = focal[frame.voxels_at(spot.region.positions_mm)].max()
-            weight = _ZONE_WEIGHTS[location.zone]
-            candidates.append(Candidate(middle_of(exam, mask), weight * float(score)))
+            voxels = frame.voxels_at(spot.region.positions_mm)
+            score = float(likeness[voxels].max() + rarity[voxels].max()) / 2
+            candidates.append(
+                Candidate(middle_of(exam, mask), _ZONE_WEIGHTS[location.zone] * score)
+            )
     return candidates
+
+
+def _z_scores(exam: Exam, frame: GlandFrame) -> NDArray[np.float32]:
+    total = np.zeros(frame.grid.shape, np.float32)
+    for role in (role for role in _Z_WEIGHTS if role in exam.volumes):
+        values = frame.sampled(exam.aligned(role))
+        own = values[frame.inside & np.isfinite(values)]
+        if own.size and own.std():
+            total += _Z_WEIGHTS[role] * np.nan_to_num((values - own.mean()) / own.std())
+    return total
+
+
+def _smoothed(values: NDArray[np.float32], frame: GlandFrame, mm: float) -> NDArray[np.float32]:
+    """With zeros outside the gland, so that a speck, or the wall next to it, ranks low."""
+    sigma = mm / np.array(frame.grid.spacing_mm)
+    smooth: NDArray[np.float32] = ndimage.gaussian_filter(values * frame.inside, sigma)
+    return smooth
 
 
 def _hot_spots(pet: Volume, threshold: Threshold, least_suv: float) -> list[Candidate]:

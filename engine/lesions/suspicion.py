@@ -19,8 +19,8 @@ _Region: TypeAlias = NDArray[np.bool_]
 _TYPICAL = {Role.T2: -0.4, Role.ADC: -0.6, Role.DWI: 0.6}
 """The logarithm of a clear lesion's value over its zone's: ADC 750 in a gland of 1350."""
 _WEIGHTS = {Role.T2: 1.0, Role.ADC: 2.0, Role.DWI: 2.0}
-_MOST = 2.0
-"""One image alone cannot outvote the others."""
+_MOST = {Role.T2: 1.2, Role.ADC: 2.0, Role.DWI: 2.0}
+"""The limit of a vote. The capsule and the rectum's wall are darker on T2 than any lesion."""
 _DISAGREEMENT = 0.5
 _RESTRICTED = 1000.0
 """An ADC, in 10⁻⁶ mm²/s."""
@@ -38,7 +38,7 @@ def suspicion(exam: Exam) -> Volume:
     if Role.ADC in images:  # a large tumour must not become the measure of what is normal
         normal = _enough(normal & (images[Role.ADC] > _RESTRICTED), normal)
     signs = {
-        role: _sign(values, _TYPICAL[role], _enough(normal & shown, shown), peripheral)
+        role: _sign(values, role, _enough(normal & shown, shown), peripheral)
         for role, values in images.items()
         if (shown := frame.inside & (values > 0)).sum() >= 0.25 * frame.inside.sum()
     }
@@ -72,14 +72,14 @@ def _sampled(exam: Exam, role: Role, frame: GlandFrame) -> _Values:
     return np.where(known > 0.5, values / np.maximum(known, 0.5), np.float32(np.nan))
 
 
-def _sign(values: _Values, typical: float, normal: _Region, peripheral: _Values) -> _Values:
+def _sign(values: _Values, role: Role, normal: _Region, peripheral: _Values) -> _Values:
     """One image's vote, which is 0 where it is blank."""
-    logs = np.log(np.maximum(values / np.median(values[normal]), 0.05)) / typical
+    logs = np.log(np.maximum(values / np.median(values[normal]), 0.05)) / _TYPICAL[role]
     inner = np.median(logs[_enough(normal & (peripheral == 0), normal)])
     outer = np.median(logs[_enough(normal & (peripheral > 0.5), normal)])
     # A peripheral zone that looks worse than the rest is diseased, and is held to the rest.
     expected = inner + peripheral * min(outer - inner, 0)
-    sign: _Values = np.nan_to_num(np.clip(logs - expected, -_MOST, _MOST))
+    sign: _Values = np.nan_to_num(np.clip(logs - expected, -_MOST[role], _MOST[role]))
     return sign
 
 

@@ -43,7 +43,7 @@ def outline_mri(exam: Exam, volumes: dict[Role, Volume], point_mm: Point, grow: 
 def _in_gland(exam: Exam, image: Volume, point_mm: Point, grow: float, rule: str) -> Lesion:
     outside = why_outside(exam, point_mm)
     spot = None if outside else spot_at(exam, point_mm)
-    mask = spot and outline_of(exam, spot, grow).resampled(image.grid).trimmed()
+    mask = outline_of(exam, spot, grow).resampled(image.grid).trimmed() if spot else None
     if mask is None or mask.is_empty:
         diameter_mm = _MARKER_MM * 2**grow
         return Lesion(
