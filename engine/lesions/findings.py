@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 from lesionlens.engine.imaging import Mask, Point
+from lesionlens.engine.lesions.follow_up import FollowUp
 from lesionlens.engine.lesions.lesion import LESION_COLOURS, Lesion
 
 Organ: TypeAlias = Literal["liver", "blood pool"]
@@ -52,6 +53,7 @@ class Findings:
     psa_ng_ml: float | None = None
     index_lesion_id: str | None = None
     impression: str = ""
+    follow_up: FollowUp | None = None
     imported: tuple[str, ...] = ()
     """The ids of the lesions that ever came from mask files, so that a deleted one stays away."""
 

@@ -31,6 +31,8 @@ class Lesion:
     """What the one-click outline is made with; None once it is edited, or if read from a file."""
     warnings: tuple[Doubt, ...] = ()
     pirads: PiradsScores | None = None
+    site: Literal["primary", "node", "metastasis"] | None = None
+    """What the reader takes it for, in staging."""
     came_first: Literal["score", "model"] | None = None
     """Whether the reader gave a PI-RADS category or saw a model's result first; set once."""
     pathology: str = ""
