@@ -42,6 +42,7 @@ def open_study(
     found = source if isinstance(source, Study) else pick_study(scan(source, progress), study)
     before = (previous.study, previous) if previous else None
     exam = load_exam(found, progress, roles=roles, on_preview=on_preview, previous=before)
+    # The network needs most memory, and so runs before registration's library is loaded.
+    exam = with_gland(exam, progress) if gland else exam
     progress("Aligning the series", 0, 0)
-    exam = align(exam)
-    return OpenExam.of(with_gland(exam, progress) if gland else exam, found)
+    return OpenExam.of(align(exam), found)

@@ -28,9 +28,6 @@ SERIES_MIME_TYPE = "application/x-lesionlens-series"
 if TYPE_CHECKING:
     pass
 
-if TYPE_CHECKING:
-    from lesionlens.engine.lesions.finding import Candidate
-
 _T = TypeVar("_T")
 
 
@@ -113,7 +110,7 @@ class State(QObject):
     edits_gland = Observed(False)
     """Whether the brush and the eraser act on the gland."""
     edits_gland_changed = Signal()
-    suggestions: Observed[tuple[Candidate, ...] | None] = Observed(None)
+    suggestions = Observed["tuple[Candidate, ...] | None"](None)
     """None until they are asked for."""
     suggestions_changed = Signal()
 

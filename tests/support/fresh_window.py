@@ -47,6 +47,9 @@ def stalls(study, *point_mm):
             window.opening.open(Path(study))
             wait_until(lambda: window.state.exam)
 
+        def settle():
+            wait_until_settled(window)
+
         def load_a_model():
             window.state.models_requested.emit(window.state.models[0].name)
             wait_until_settled(window)
@@ -55,11 +58,11 @@ def stalls(study, *point_mm):
             window.state.click_requested.emit(tuple(map(float, point_mm)))
             wait_until_settled(window)
 
-        answer(**{it.__name__: longest_stall_ms(it) for it in (load, load_a_model, predict)})
+        stages = (load, settle, load_a_model, predict)
+        answer(**{it.__name__: longest_stall_ms(it) for it in stages})
 
 
 def clicks(study, model, *point_mm):
-    """Here torch is first imported by the window, and so with the window's settings."""
     from PySide6.QtWidgets import QApplication
 
     from tests.support.clicks import click_times_ms

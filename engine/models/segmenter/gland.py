@@ -21,6 +21,7 @@ from lesionlens.engine.progress import Progress, silent
 GLAND_FOLDER = Path(resources.__file__).parent / "models" / "prostate-gland"
 _PLAUSIBLE_ML = (6.0, 500.0)
 _USUAL_ML = (12.0, 250.0)
+_LEAST_FIELD_MM = 56.0
 _LEAST_FULLNESS = 0.3
 """Of its bounding box. An ellipsoid fills 0.52."""
 _CUT_SHARE = 0.3
@@ -46,6 +47,8 @@ def with_gland(exam: Exam, progress: Progress = silent) -> Exam:
         from lesionlens.engine.imaging.phantom.gland import phantom_gland
 
         return _given(exam, phantom_gland(), "phantom")
+    if np.median(np.multiply(t2.grid.shape, t2.grid.spacing_mm)) < _LEAST_FIELD_MM:
+        return _without(exam, "network", "The T2 is too small to hold a prostate.")
     try:
         mask = _outlined(t2, progress).trimmed()
     except ModelError as error:
