@@ -1,0 +1,88 @@
+"""Whether a copy reads as its source does: the same roles, voxels, geometry, b-values and SUV."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from lesionlens.engine.errors import InputError
+from lesionlens.engine.imaging import MAIN_ROLES, ROLE_NAMES, Role, Study, Volume, VolumeRef
+from lesionlens.engine.imaging.contrast_phases import phases_with, times_s
+from lesionlens.engine.imaging.loading import load_volume
+from lesionlens.engine.imaging.pet.suv import suv_of_study
+from lesionlens.engine.imaging.roles.assignment import diffusion_refs
+from lesionlens.engine.progress import Progress
+
+_SAME_PLACE_MM = 1e-3
+_SAME_SHARE = 1e-6
+"""Both allow for single precision, and for the sixteen characters of a DICOM number."""
+
+
+def differences(
+    source: Study, copy: Study, kept: Collection[str], progress: Progress
+) -> Iterator[str]:
+    """In words. `kept` holds the UIDs of the source's series that were copied."""
+    if copy.phantom != source.phantom:
+        yield "it is not known for a phantom"
+    for role, name in ROLE_NAMES.items():
+        ref = source.roles.get(role)
+        if role not in MAIN_ROLES and (ref is None or ref.series_uid not in kept):
+            continue
+        if (ref is None) != (role not in copy.roles):
+            yield f"it {'lacks its' if ref else 'has gained a'} {name}"
+        elif ref:
+            ours, theirs = _volumes(source, role, kept), _volumes(copy, role)
+            if len(ours) != len(theirs):
+                yield f"its {name} has {len(theirs)} volumes in place of {len(ours)}"
+            for one, other in zip(ours, theirs, strict=False):
+                if what := _differing(_load(source, one, progress), _load(copy, other, progress)):
+                    yield f"its {name} has {what}"
+    if _suv_inputs(source) != _suv_inputs(copy):
+        yield "its SUV rests on another weight, dose or uptake time"
+    if Role.DCE in source.roles.keys() & copy.roles and _phase_times(source) != _phase_times(copy):
+        yield "its contrast phases have other times"
+
+
+def _volumes(study: Study, role: Role, kept: Collection[str] | None = None) -> list[VolumeRef]:
+    """The role's own, and those that its pane steps through."""
+    own = study.roles[role]
+    others = diffusion_refs(study) if role == Role.DWI else []
+    if role == Role.DCE:
+        others = [stack.ref for stack in phases_with(study, study.stack(own))]
+    return [own, *(r for r in others if r != own and (kept is None or r.series_uid in kept))]
+
+
+def _load(study: Study, ref: VolumeRef, progress: Progress) -> Volume | None:
+    try:
+        return load_volume(study, ref, progress)
+    except InputError:
+        return None
+
+
+def _differing(source: Volume | None, copy: Volume | None) -> str:
+    if source is None or copy is None:
+        return "" if source is copy else "other voxels"
+    away_mm = np.abs(source.grid.corners_mm - copy.grid.corners_mm).max()
+    if source.grid.shape != copy.grid.shape or away_mm > _SAME_PLACE_MM:
+        return "another geometry"
+    if source.b_value != copy.b_value:
+        return "another b-value"
+    slices = zip(source.data, copy.data, strict=True)
+    is_same = all(np.allclose(a, b, rtol=_SAME_SHARE, atol=0) for a, b in slices)
+    if not is_same or (source.unit, source.computed) != (copy.unit, copy.computed):
+        return "other values"
+    known = {note.code for note in source.notes}
+    return next((f"a new doubt ({note})" for note in copy.notes if note.code not in known), "")
+
+
+def _suv_inputs(study: Study) -> object:
+    suv = suv_of_study(study)
+    if suv is None:
+        return None
+    uptake_s = suv.uptake_min and round(60 * suv.uptake_min, 2)
+    return replace(suv.inputs, injected=None, scan_start=None), uptake_s
+
+
+def _phase_times(study: Study) -> list[float]:
+    phases = phases_with(study, study.stack(study.roles[Role.DCE]))
+    return [round(each, 2) for each in times_s(phases) or ()]
