@@ -17,7 +17,7 @@ from lesionlens.engine.errors import InputError, LesionLensError
 from lesionlens.engine.imaging import PET_ROLES, Exam, Role, Volume, as_point
 from lesionlens.engine.lesions.finding import Candidate, find
 from lesionlens.engine.lesions.lesion import Lesion
-from lesionlens.engine.mrmc.ratings import UNMARKED, FalseMarks, Ratings, Truth
+from lesionlens.engine.mrmc.ratings import Ratings, Truth, of_one_reader
 from lesionlens.engine.progress import Progress, silent
 
 HIT_MM = 10.0
@@ -38,8 +38,7 @@ def suggestion_ratings(options: CohortOptions, progress: Progress = silent) -> R
     broken = {row.patient: row for row in rows if row.problem or row not in targets}
 
     opener, cases, counts = RowOpener(), list[str](), list[int]()
-    hits: list[list[float]] = [[], []]
-    misses = []
+    hits, misses = [], []
     for done, ((patient, _), own) in enumerate(studies.items()):
         progress("Suggesting lesions", done, len(studies))
         try:
@@ -54,33 +53,18 @@ def suggestion_ratings(options: CohortOptions, progress: Progress = silent) -> R
             (row, lesion) for row, (_, lesion) in zip(own, opened, strict=True) if targets[row]
         ]
         for modality, candidates in enumerate(found):
-            ratings = [UNMARKED] * len(truth)
             for candidate in candidates:
                 away = [_distance_mm(candidate, *each) for each in truth]
                 if min(away, default=math.inf) > HIT_MM:
                     misses.append((modality, len(cases), candidate.score))
                 else:
-                    ratings[np.argmin(away)] = max(ratings[np.argmin(away)], candidate.score)
-            hits[modality] += ratings
+                    hits.append((modality, sum(counts) + int(np.argmin(away)), candidate.score))
         cases.append(f"{patient} ({own[0].place})" if patient in cases else patient)
         counts.append(len(truth))
     if not sum(counts):
         raise InputError("\n".join(["No study with a lesion can be used.", *notes[1:10]]))
 
-    case_of = np.repeat(np.arange(len(cases)), counts)
-    names = tuple(str(number + 1) for count in counts for number in range(count))
-    modality_of, missed_in, scores = np.reshape(misses, (-1, 3)).T
-    reader_of = np.zeros(len(scores), np.intp)
-    return Ratings(
-        modalities=MODALITIES,
-        readers=("find",),
-        truth=Truth(tuple(cases), names, case_of, 1 / np.array(counts)[case_of]),
-        lesion_ratings=np.array(hits)[:, None],
-        false_marks=FalseMarks(
-            modality_of.astype(np.intp), reader_of, missed_in.astype(np.intp), scores
-        ),
-        notes=tuple(notes),
-    )
+    return of_one_reader(MODALITIES, Truth.of_counts(cases, counts), hits, misses, notes)
 
 
 def _targets(rows: Sequence[Row], options: CohortOptions) -> dict[Row, bool]:

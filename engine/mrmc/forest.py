@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from lesionlens.engine.mrmc.analysis import Analysis
 from lesionlens.engine.mrmc.inference import Difference, Estimate, Inference, infer
-from lesionlens.engine.mrmc.wording import reader_label
+from lesionlens.engine.mrmc.labels import Labels
 
 _MOST_READERS = 20
 
@@ -26,15 +26,15 @@ class Forest:
         return row.estimate.interval_within(-1.0 if self.is_differences else 0.0)
 
 
-def forest(analysis: Analysis) -> Forest:
+def forest(analysis: Analysis, labels: Labels) -> Forest:
     """Two modalities: their difference, by reader and overall. More: each pair. One: itself."""
     primary, jackknife = analysis.primary, analysis.jackknife
     names, level = analysis.ratings.modalities, f"{100 * (1 - analysis.alpha):g}% CI"
     if primary is None or jackknife is None:
         return Forest("", (), is_differences=False)
     if len(names) > 2:
-        pairs = (difference.as_told() for difference in primary.differences)
-        rows = tuple(ForestRow(f"{each.a} − {each.b}", each.estimate) for each in pairs)
+        pairs = map(Difference.as_told, primary.differences)
+        rows = tuple(ForestRow(labels.difference(each), each.estimate) for each in pairs)
         return Forest(f"Difference in {analysis.fom} ({level})", rows, is_differences=True)
 
     def estimate(inference: Inference) -> Estimate:
@@ -48,10 +48,12 @@ def forest(analysis: Analysis) -> Forest:
         for column in range(len(readers))
     )
     rows = tuple(
-        ForestRow(reader_label(reader), estimate(own), is_mean=False)
+        ForestRow(labels.reader(reader, readers), estimate(own), is_mean=False)
         for reader, own in zip(readers, alone, strict=True)
     )
-    told = [f"{gap.a} − {gap.b}" for gap in map(Difference.as_told, primary.differences)] or names
+    told = [labels.difference(gap.as_told()) for gap in primary.differences] or [
+        labels.arm(names[0])
+    ]
     return Forest(
         f"{analysis.fom}, {told[0]} ({level})",
         (*rows, ForestRow("Mean", estimate(primary))),

@@ -50,10 +50,10 @@ class Estimate:
         reach = self.se * float(special.stdtrit(self.df, 1 - self.alpha / 2)) if self.se else nan
         return self.value - reach, self.value + reach
 
-    def interval_within(self, least: float) -> tuple[float, float]:
+    def interval_within(self, least: float, most: float = 1.0) -> tuple[float, float]:
         """Cut off at what is possible: from 0 to 1 for a share, from −1 for a difference of two."""
         lower, upper = self.interval
-        return max(lower, least), min(upper, 1.0)
+        return max(lower, least), min(upper, most)
 
 
 @dataclass(frozen=True)

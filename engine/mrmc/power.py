@@ -1,6 +1,8 @@
-"""Power and sample size for two modalities, from a pilot (Hillis, Obuchowski and Berbaum 2011)."""
+"""Power and sample size for two modalities (Hillis, Obuchowski and Berbaum 2011)."""
 
+import math
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 
@@ -8,7 +10,7 @@ from lesionlens.engine.errors import InputError
 from lesionlens.engine.mrmc.inference import ROUNDING_VARIANCE, Effects
 from lesionlens.engine.mrmc.jackknife import Jackknife
 from lesionlens.engine.mrmc.ratings import Floats
-from lesionlens.engine.mrmc.variance import or_components
+from lesionlens.engine.mrmc.variance import OrComponents, or_components
 
 MOST_CASES = 100_000
 """Where the search for a sample size stops."""
@@ -40,6 +42,37 @@ class PlannedStudy:
                 raise InputError(f"The {name} must lie between 0 and 1, not {share:g}.")
 
 
+@dataclass(frozen=True, kw_only=True)
+class Assumptions:
+    """What stands in for a pilot. They are guesses, so a plan should try several."""
+
+    fom: float = 0.8
+    """The expected area under the ROC curve."""
+    diseased_share: float = 0.5
+    r1: float = 0.5
+    """The correlation, over samples of cases, of one reader's areas in the two modalities."""
+    r2_minus_r3: float = 0.05
+    """How much more two readers' areas correlate within a modality than across the two."""
+    gain_sd: float = 0.03
+    """Among readers, of the true difference between the modalities."""
+
+    def __post_init__(self) -> None:
+        if not (0.5 <= self.fom < 1 and 0 < self.diseased_share < 1 and self.gain_sd >= 0):
+            raise InputError("The area must be from 0.5 to below 1, and some cases of each kind.")
+        if min(self.r1, self.r2_minus_r3) < 0 or round(self.r1 + self.r2_minus_r3, 9) >= 1:
+            raise InputError("r1 and r2 − r3 cannot be negative, and must add up to less than 1.")
+
+    @property
+    def components(self) -> OrComponents:
+        """Of a study of one case. The area's variance is Obuchowski's (1994) binormal one."""
+        squared = 2 * NormalDist().inv_cdf(self.fom) ** 2
+        per_case = (5 * squared + 8) / self.diseased_share + (squared + 8) / (
+            1 - self.diseased_share
+        )
+        var = 0.0099 * math.exp(-squared / 2) * per_case
+        return OrComponents(0, self.gain_sd**2 / 2, self.r1 * var, self.r2_minus_r3 * var, 0, var)
+
+
 @dataclass(frozen=True)
 class Power:
     power: float
@@ -53,8 +86,8 @@ class Power:
     power_at_those_cases: float | None
 
 
-def power(pilot: Jackknife, plan: PlannedStudy, effects: Effects = "RRRC") -> Power:
-    if min(pilot.values.shape) < 2:
+def power(pilot: Jackknife | Assumptions, plan: PlannedStudy, effects: Effects = "RRRC") -> Power:
+    if isinstance(pilot, Jackknife) and min(pilot.values.shape) < 2:
         raise InputError("A pilot for power needs at least two modalities and two readers.")
     planned = _power_curve(pilot, plan, effects, np.array([float(plan.cases)]))
     chance, ncp, ddf, critical = (float(values[0]) for values in planned)
@@ -63,7 +96,7 @@ def power(pilot: Jackknife, plan: PlannedStudy, effects: Effects = "RRRC") -> Po
 
 
 def _fewest_cases(
-    pilot: Jackknife, plan: PlannedStudy, effects: Effects
+    pilot: Jackknife | Assumptions, plan: PlannedStudy, effects: Effects
 ) -> tuple[int, float] | tuple[None, None]:
     # More cases mean fewer degrees of freedom, so power can fall again and bisection would miss it.
     sizes = np.arange(2.0, MOST_CASES + 1)
@@ -75,12 +108,15 @@ def _fewest_cases(
 
 
 def _power_curve(
-    pilot: Jackknife, plan: PlannedStudy, effects: Effects, cases: Floats
+    pilot: Jackknife | Assumptions, plan: PlannedStudy, effects: Effects, cases: Floats
 ) -> tuple[Floats, Floats, Floats, Floats]:
     """Power, noncentrality, degrees of freedom and critical value for each number of cases."""
     from scipy import stats
 
-    parts, shrink = or_components(pilot), pilot.case_count / cases
+    if isinstance(pilot, Assumptions):
+        parts, shrink = pilot.components, 1 / cases
+    else:
+        parts, shrink = or_components(pilot), pilot.case_count / cases
     own, shared = shrink * (parts.var - parts.cov1), shrink * max(parts.cov2 - parts.cov3, 0.0)
     ms_tr = max(parts.var_tr, 0.0) + own - shared
     if min(parts.var - parts.cov1, ms_tr[0]) < ROUNDING_VARIANCE:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -32,6 +33,14 @@ class Truth:
     """(lesions,): indices into `cases`."""
     lesion_weight: Floats
     """(lesions,): they sum to 1 within a case."""
+
+    @classmethod
+    def of_counts(cls, cases: Sequence[str], lesion_counts: Sequence[int]) -> Truth:
+        """A case's lesions are numbered from 1, and weigh the same."""
+        counts = np.array(lesion_counts, dtype=np.intp)
+        lesion_case = np.repeat(np.arange(len(counts)), counts)
+        lesions = tuple(str(number + 1) for count in counts for number in range(count))
+        return cls(tuple(cases), lesions, lesion_case, 1 / counts[lesion_case])
 
     @cached_property
     def diseased(self) -> NDArray[np.bool_]:
@@ -72,6 +81,27 @@ class Ratings:
     def with_case_names(self, names: Sequence[str]) -> Ratings:
         return replace(self, truth=replace(self.truth, cases=tuple(names)))
 
+    def of_cases(self, chosen: NDArray[np.bool_]) -> Ratings:
+        """`chosen` is (cases,)."""
+        truth, marks, renumbered = self.truth, self.false_marks, np.cumsum(chosen) - 1
+        lesions, made = chosen[truth.lesion_case], chosen[marks.case]
+        return replace(
+            self,
+            truth=Truth(
+                tuple(itertools.compress(truth.cases, chosen)),
+                tuple(itertools.compress(truth.lesions, lesions)),
+                renumbered[truth.lesion_case[lesions]],
+                truth.lesion_weight[lesions],
+            ),
+            lesion_ratings=self.lesion_ratings[..., lesions],
+            false_marks=FalseMarks(
+                marks.modality[made],
+                marks.reader[made],
+                renumbered[marks.case[made]],
+                marks.rating[made],
+            ),
+        )
+
     @cached_property
     def false_ratings(self) -> Floats:
         """(modalities, readers, cases): each case's highest false mark, or `UNMARKED`."""
@@ -94,6 +124,29 @@ class Ratings:
 
     def reader_index(self, name: str) -> int:
         return _index("reader", name, self.readers)
+
+
+def of_one_reader(
+    modalities: tuple[str, ...],
+    truth: Truth,
+    hits: Sequence[tuple[int, int, float]],
+    misses: Sequence[tuple[int, int, float]],
+    notes: Sequence[str],
+) -> Ratings:
+    """A machine's marks: hits as (modality, lesion, rating), misses as (modality, case, rating)."""
+    lesion_ratings = np.full((len(modalities), 1, len(truth.lesions)), UNMARKED)
+    for row, lesion, rating in hits:
+        lesion_ratings[row, 0, lesion] = max(lesion_ratings[row, 0, lesion], rating)
+    rows, cases, ratings = np.array(misses, dtype=np.float64).reshape(-1, 3).T
+    readers = np.zeros(len(misses), np.intp)
+    return Ratings(
+        modalities=modalities,
+        readers=("find",),
+        truth=truth,
+        lesion_ratings=lesion_ratings,
+        false_marks=FalseMarks(rows.astype(np.intp), readers, cases.astype(np.intp), ratings),
+        notes=tuple(notes),
+    )
 
 
 def _index(kind: str, name: str, names: tuple[str, ...]) -> int:

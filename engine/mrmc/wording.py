@@ -12,6 +12,7 @@ from lesionlens.engine.mrmc.inference import (
     Estimate,
     Inference,
 )
+from lesionlens.engine.mrmc.labels import AS_NAMED, Labels
 from lesionlens.engine.mrmc.noninferiority import NonInferiority
 from lesionlens.engine.mrmc.power import MOST_CASES, PlannedStudy, Power
 from lesionlens.engine.mrmc.ratings import Ratings
@@ -50,18 +51,26 @@ def with_interval(estimate: Estimate, *, share: bool = False) -> str:
     return f"{decimal(estimate.value)} ({level} CI {decimal(lower)} to {decimal(upper)})"
 
 
-def reader_label(reader: str) -> str:
-    return f"Reader {reader}" if reader.isdecimal() else reader
-
-
-def fom_table(analysis: Analysis) -> list[list[str]]:
+def fom_table(analysis: Analysis, labels: Labels = AS_NAMED) -> list[list[str]]:
     """A header, a row for each reader, and the means."""
-    labels = [*map(reader_label, analysis.ratings.readers), "Mean"]
+    readers = analysis.ratings.readers
+    names = [*(labels.reader(reader, readers) for reader in readers), "Mean"]
     values = [*analysis.values.T, analysis.values.mean(axis=1)]
     return [
-        [analysis.fom, *analysis.ratings.modalities],
-        *([label, *map(decimal, row)] for label, row in zip(labels, values, strict=True)),
+        [analysis.fom, *map(labels.arm, analysis.ratings.modalities)],
+        *([name, *map(decimal, row)] for name, row in zip(names, values, strict=True)),
     ]
+
+
+def legend_entry(analysis: Analysis, modality: str, labels: Labels) -> str:
+    """As in "aided: wAFROC 0.87 (0.82–0.91)"."""
+    name = "AUC" if analysis.fom in _FOM_NAMES else analysis.fom
+    value = analysis.values[analysis.ratings.modality_index(modality)].mean()
+    entry = f"{labels.arm(modality)}: {name} {value:.2f}"
+    if analysis.primary:
+        lower, upper = analysis.primary.modalities[modality].interval_within(0.0)
+        entry += "" if isnan(lower) else f" ({lower:.2f}–{upper:.2f})"
+    return entry
 
 
 def design(ratings: Ratings) -> str:

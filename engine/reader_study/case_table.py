@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from lesionlens.engine.cohorts.table import PATIENT_HEADERS, PLACE_ALIASES
@@ -16,7 +17,8 @@ from lesionlens.engine.progress import Progress, silent
 from lesionlens.engine.reader_study.setup import MAX_CASES, new_case
 from lesionlens.engine.reader_study.study import Case
 from lesionlens.engine.reader_study.truth import TrueLesion
-from lesionlens.engine.tables import Table, as_path, find_header, read_table
+from lesionlens.engine.redaction import redacted
+from lesionlens.engine.tables import Table, as_numbers, as_path, find_header, read_table
 
 _BALL = ("x", "y", "z", "radius")
 _ALIASES = {**PLACE_ALIASES, "radius": ("radius mm",), "practice": ()}
@@ -42,14 +44,16 @@ def read_cases(path: Path, progress: Progress = silent) -> tuple[Case, ...]:
         by_case.setdefault(name, {})[index] = {key: texts[index] for key, texts in cells.items()}
     if len(by_case) > MAX_CASES:
         raise LimitError(f"{table.source} has {len(by_case):,} cases; the limit is {MAX_CASES:,}.")
-    cases = []
+    cases, others = [], [name for name in cells if name and name not in (patient, *_ALIASES)]
     for done, (name, rows) in enumerate(by_case.items()):
         progress("Checking the cases", done, len(by_case))
-        cases.append(_case(name, rows, table, path.parent))
+        cases.append(_case(name, rows, table, path.parent, others))
     return tuple(cases)
 
 
-def _case(name: str, rows: Mapping[int, Mapping[str, str]], table: Table, folder: Path) -> Case:
+def _case(
+    name: str, rows: Mapping[int, Mapping[str, str]], table: Table, folder: Path, others: list[str]
+) -> Case:
     at, first = next(iter(rows.items()))
     try:
         found_there = scan(as_path(first["study"], folder))
@@ -77,7 +81,20 @@ def _case(name: str, rows: Mapping[int, Mapping[str, str]], table: Table, folder
             lesions += found
     except InputError as error:
         raise InputError(f"{table.where(at)}: {error}") from error
-    return new_case(images, exam, lesions, name=name, practice=practice)
+    columns = {
+        header: _without_identity("; ".join(dict.fromkeys(filled)), name, images)
+        for header in others
+        if (filled := [row[header] for row in rows.values() if row[header]])
+    }
+    return new_case(images, exam, lesions, name=name, practice=practice, columns=columns)
+
+
+def _without_identity(text: str, name: str, images: Study) -> str:
+    """A cell may be shown to readers. One that is a number is a value, and no id."""
+    if as_numbers([text]) is not None:
+        return text
+    patient = replace(images.patient, other_ids=(*images.patient.other_ids, name))
+    return redacted(text, replace(images, patient=patient))
 
 
 def _outlined(path: Path, images: Study, exam: Exam) -> list[TrueLesion]:

@@ -21,16 +21,23 @@ class Scale(Record):
 
     lowest: int = Field(default=1, ge=0)
     highest: int = Field(default=5, le=100)
+    pirads: bool = False
+    """Whether the ratings are PI-RADS categories."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.lowest >= self.highest:
             raise ValueError("the scale's highest rating must be above its lowest")
+        if self.pirads and (self.lowest, self.highest) != (1, 5):
+            raise ValueError("PI-RADS runs from 1 to 5")
         return self
 
     @property
     def ratings(self) -> range:
         return range(self.lowest, self.highest + 1)
+
+    def __str__(self) -> str:
+        return f"{'PI-RADS ' * self.pirads}{self.lowest} to {self.highest}"
 
 
 class HitRule(Record):
@@ -72,7 +79,19 @@ class StudyPlan(Record):
     hit_rule: HitRule = HitRule()
     model: LockedModel | None = None
     seed: int = 0
+    case_scale: Scale | None = None
+    """With one, a reader also scores each case as a whole."""
+    clinical: tuple[str, ...] = ()
+    """The columns of the case table that readers see."""
+    clinical_arms: Literal["all", "aided"] = "all"
+    suggestions: bool = False
+    """Whether the aided arm shows the suggestions of `find`."""
+    subgroups: tuple[str, ...] = ()
+    """The columns of the case table by which the report splits the cases."""
 
     @property
     def arms(self) -> tuple[Arm, ...]:
         return ("unaided",) if self.design == "unaided" else ("unaided", "aided")
+
+    def shows_clinical(self, arm: Arm) -> bool:
+        return self.clinical_arms in ("all", arm)

@@ -1,21 +1,17 @@
 """A study's report: one HTML file with the locked plan, the flow, deviations and results."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from html import escape
 from pathlib import Path
-from statistics import median
 
-from lesionlens.engine.errors import InputError
 from lesionlens.engine.markup import paragraph, table
 from lesionlens.engine.models.card import RESEARCH_ONLY
 from lesionlens.engine.mrmc import wording
-from lesionlens.engine.mrmc.accuracy import sensitivity, specificity
-from lesionlens.engine.mrmc.analysis import Analysis, analyse
+from lesionlens.engine.mrmc.analysis import analyse
 from lesionlens.engine.mrmc.curves import kind_for
-from lesionlens.engine.mrmc.figure import figure_svg
-from lesionlens.engine.mrmc.inference import infer
+from lesionlens.engine.mrmc.figure import FigureStyle, figure_svg
 from lesionlens.engine.outputs import Output
+from lesionlens.engine.reader_study.analyses import sections
 from lesionlens.engine.reader_study.model_accuracy import model_accuracy
 from lesionlens.engine.reader_study.results import Results
 from lesionlens.engine.reader_study.schedule import is_aided_first
@@ -31,7 +27,8 @@ svg { max-width: 100%; height: auto }
 """
 
 
-def write_report(results: Results, path: Path) -> None:
+def write_report(results: Results, path: Path, columns: Iterable[str] = ()) -> None:
+    """`columns` split the cases, besides those of the plan."""
     study = results.study
     title = escape(study.plan.title or "Reader study")
     parts = [
@@ -46,9 +43,9 @@ def write_report(results: Results, path: Path) -> None:
         "<h2>Deviations</h2>",
         *map(paragraph, results.ratings.notes or ["None."]),
         "<h2>Readers' performance</h2>",
-        *_performance(results, analyse(results.ratings, study.plan.fom)),
-        "<h2>Reading time</h2>",
-        *_times(results),
+        *_performance(results, FigureStyle(width_mm=200)),
+        "<h2>Secondary analyses</h2>",
+        *(section.html for section in sections(results, columns=columns)),
         *_model(results),
         "</html>",
     ]
@@ -90,40 +87,19 @@ def _flow(results: Results) -> Iterator[str]:
     )
 
 
-def _performance(results: Results, analysis: Analysis) -> Iterator[str]:
-    ratings, threshold = results.ratings, results.study.plan.positive_from
+def _performance(results: Results, style: FigureStyle) -> Iterator[str]:
+    analysis = analyse(results.ratings, results.study.plan.fom)
     yield from map(paragraph, planned_sentences(results.study.plan, analysis))
     header, *rows = wording.fom_table(analysis)
     yield table(header, rows)
-    yield figure_svg(analysis, kind_for(analysis.fom))
-    if primary := analysis.primary:
-        for measure in (sensitivity, specificity):
-            with suppress(InputError):  # a study may have no cases of one kind
-                inference = infer(measure(ratings, threshold), primary.effects)
-                yield paragraph(wording.accuracy(measure.__name__, threshold, inference))
-
-
-def _times(results: Results) -> Iterator[str]:
-    plan = results.study.plan
-    seconds: dict[tuple[str, str], list[float]] = {}
-    for reader, _, reading in results.readings:
-        seconds.setdefault((reader, reading.arm), []).append(reading.seconds)
-    yield table(
-        ["Median seconds a case", *plan.arms],
-        (
-            (reader, *(f"{median(seconds[reader, arm]):.0f}" for arm in plan.arms))
-            for reader in results.ratings.readers
-        ),
-    )
-    if plan.design == "sequential":
-        yield paragraph("The aided time is what was added after the unaided marks were locked.")
+    yield figure_svg(results.chart(analysis, kind_for(analysis.fom)), style)
 
 
 def _model(results: Results) -> Iterator[str]:
     accuracy = model_accuracy(results)
     if accuracy is None:
         return
-    yield "<h2>The model alone, on the marked candidates</h2>"
+    yield "<h2>The model where readers asked it</h2>"
     yield paragraph(
         f"In the aided arm the model gave a score at {accuracy.on_lesions} places on lesions and "
         f"{accuracy.elsewhere} elsewhere, and withheld {accuracy.withheld}. Readers chose these "

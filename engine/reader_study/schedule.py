@@ -7,12 +7,12 @@ from functools import partial
 
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.reader_study.plan import Arm
-from lesionlens.engine.reader_study.study import CaseImages, Mark, ReaderCopy, ReaderStudy, Reading
+from lesionlens.engine.reader_study.study import ReaderCopy, ReadersCase, ReaderStudy, Reading
 
 
 @dataclass(frozen=True)
 class Step:
-    case: CaseImages
+    case: ReadersCase
     arm: Arm
     sitting: int
     """1 or 2."""
@@ -38,8 +38,7 @@ def steps(copy: ReaderCopy) -> list[Step]:
         sittings = [(arm,) for arm in copy.plan.arms[:: -1 if copy.aided_first else 1]]
     found = []
     for sitting, arms in enumerate(sittings, 1):
-        lot = partial(_draw, copy.plan.seed, copy.reader, sitting)
-        shuffled = sorted(copy.cases, key=lambda case: lot(case.study_uid))
+        shuffled = order_of(copy, sitting)
         for practice in (True, False):
             cases = [case for case in shuffled if case.practice == practice]
             found += [
@@ -48,6 +47,14 @@ def steps(copy: ReaderCopy) -> list[Step]:
                 for arm in arms
             ]
     return found
+
+
+def order_of(copy: ReaderCopy, sitting: int) -> list[ReadersCase]:
+    if copy.package:
+        places = {key: n for n, key in enumerate(copy.package.order[sitting - 1])}
+        return sorted(copy.cases, key=lambda case: places.get(case.key, 0))
+    lot = partial(_draw, copy.plan.seed, copy.reader, sitting)
+    return sorted(copy.cases, key=lambda case: lot(case.study_uid))
 
 
 def steps_left(copy: ReaderCopy) -> list[Step]:
@@ -74,12 +81,12 @@ def reading_of(copy: ReaderCopy, case: str, arm: Arm) -> Reading | None:
     return next((each for each in copy.readings if (each.case, each.arm) == (case, arm)), None)
 
 
-def starting_marks(copy: ReaderCopy, step: Step) -> tuple[Mark, ...]:
-    """Those of an unfinished reading. Only in sequence does the aided arm inherit the unaided's."""
+def starting_point(copy: ReaderCopy, step: Step) -> Reading | None:
+    """An unfinished reading. Only in sequence does the aided arm start from the unaided one."""
     reading = reading_of(copy, step.case.key, step.arm)
     if reading is None and copy.plan.design == "sequential":
         reading = reading_of(copy, step.case.key, "unaided")
-    return reading.marks if reading else ()
+    return reading
 
 
 def with_reading(copy: ReaderCopy, reading: Reading) -> ReaderCopy:
@@ -93,7 +100,9 @@ def with_reading(copy: ReaderCopy, reading: Reading) -> ReaderCopy:
 
 
 def require_rated(copy: ReaderCopy, reading: Reading) -> None:
-    scale = copy.plan.scale
+    scale, case_scale = copy.plan.scale, copy.plan.case_scale
+    if reading.is_read and case_scale and reading.case_score not in case_scale.ratings:
+        raise InputError(f"Score the case as a whole: {case_scale}.")
     if reading.is_read and any(mark.rating not in scale.ratings for mark in reading.marks):
         raise InputError(f"Every mark needs a rating from {scale.lowest} to {scale.highest}.")
 

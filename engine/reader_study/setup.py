@@ -3,18 +3,20 @@
 import os
 import secrets
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from lesionlens.engine.errors import InputError, LimitError
-from lesionlens.engine.imaging import ROLE_NAMES, Exam, Study
+from lesionlens.engine.imaging import PET_ROLES, ROLE_NAMES, Exam, Role, Study
 from lesionlens.engine.models.catalog import Model
 from lesionlens.engine.reader_study.plan import LockedModel, StudyPlan
 from lesionlens.engine.reader_study.study import Case, Deviation, Lock, ReaderStudy, now
 from lesionlens.engine.reader_study.truth import TrueLesion
+from lesionlens.engine.tables import find_header
 
 MAX_CASES = 5000
 MAX_READERS = 100
+_CLINICAL_HEADERS = ("clinical information", "clinical info", "clinical")
 
 
 def new_case(
@@ -24,6 +26,7 @@ def new_case(
     *,
     name: str = "",
     practice: bool = False,
+    columns: Mapping[str, str] | None = None,
 ) -> Case:
     """A case with no lesions is not diseased. Its path is absolute until it joins a study."""
     return Case(
@@ -37,6 +40,7 @@ def new_case(
         roles=tuple(images.roles),
         phantom=images.phantom,
         lesions=tuple(lesions),
+        columns=dict(columns or {}),
     )
 
 
@@ -66,9 +70,17 @@ def with_cases(study: ReaderStudy, cases: Sequence[Case]) -> ReaderStudy:
 
 
 def with_plan(study: ReaderStudy, plan: StudyPlan, readers: Iterable[str]) -> ReaderStudy:
+    """A reader's name may be followed by their experience, as in "Ann=12" or "Bo=resident"."""
     _require_draft(study)
-    names = tuple(filter(None, (name.strip() for name in readers)))
-    return study.model_copy(update={"plan": plan, "readers": names})
+    entries = [[part.strip() for part in entry.partition("=")[::2]] for entry in readers]
+    names = tuple(name for name, _ in entries if name)
+    experience = {name: level for name, level in entries if name and level}
+    return study.model_copy(update={"plan": plan, "readers": names, "experience": experience})
+
+
+def usual_clinical(study: ReaderStudy) -> tuple[str, ...]:
+    """Only a column that says what it is for is shown unasked. Any other may hold the truth."""
+    return tuple(filter(None, [find_header(study.columns, _CLINICAL_HEADERS)]))
 
 
 def locked_model(model: Model) -> LockedModel:
@@ -91,8 +103,10 @@ def lock(study: ReaderStudy, model: Model | None) -> ReaderStudy:
             raise InputError("Choose the model for the aided arm.")
         _check_model(study.cases, model)
     chosen = locked_model(model) if aided and model else None
-    margin = study.plan.margin if aided else None
-    plan = study.plan.model_copy(update={"model": chosen, "margin": margin})
+    unused = {} if aided else {"margin": None, "suggestions": False, "clinical_arms": "all"}
+    plan = study.plan.model_copy(update={"model": chosen, **unused})
+    if plan.suggestions:
+        _check_suggestions(study.cases)
     final = study.model_copy(update={"plan": plan})
     return final.model_copy(update={"lock": Lock(at=now(), fingerprint=final.fingerprint())})
 
@@ -128,6 +142,11 @@ def _check_plan(study: ReaderStudy) -> None:
             f"A case cannot count as called from {plan.positive_from}, since the scale runs from "
             f"{plan.scale.lowest} to {plan.scale.highest}."
         )
+    for name in (name for name in (*plan.clinical, *plan.subgroups) if name not in study.columns):
+        raise InputError(
+            f"No case has a value in a column “{name}”. The table's other columns are: "
+            f"{', '.join(study.columns) or 'none'}."
+        )
     diseased = sum(bool(case.lesions) for case in study.scored_cases)
     normal = len(study.scored_cases) - diseased
     if diseased < 2 or (normal < 2 and plan.fom not in ("AFROC1", "wAFROC1")):
@@ -135,6 +154,14 @@ def _check_plan(study: ReaderStudy) -> None:
             f"{plan.fom} cannot be tested on {diseased} diseased and {normal} non-diseased cases. "
             "Besides practice cases it needs two of each; AFROC1 and wAFROC1 need only the first."
         )
+
+
+def _check_suggestions(cases: Sequence[Case]) -> None:
+    for case in cases:
+        if not {Role.ADC, Role.DWI, *PET_ROLES} & {*case.roles}:
+            raise InputError(
+                f"Suggestions need diffusion or PET, and case {case.name} has neither."
+            )
 
 
 def _check_model(cases: Sequence[Case], model: Model) -> None:

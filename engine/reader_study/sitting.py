@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from lesionlens.engine.deidentification.screening import may_be_annotation, needed_series
 from lesionlens.engine.errors import InputError, ModelError
 from lesionlens.engine.imaging import Series, Study
 from lesionlens.engine.imaging.identity import Patient
@@ -12,6 +13,7 @@ from lesionlens.engine.imaging.selection import pick_study
 from lesionlens.engine.imaging.study import Content
 from lesionlens.engine.models.catalog import Model, find_model, retired_models
 from lesionlens.engine.progress import Progress, silent
+from lesionlens.engine.reader_study.plan import StudyPlan
 from lesionlens.engine.reader_study.schedule import Step, washout_ends
 from lesionlens.engine.reader_study.study import CaseImages, ReaderCopy, now
 
@@ -25,12 +27,12 @@ def require_washed_out(copy: ReaderCopy, step: Step) -> None:
         )
 
 
-def model_for(copy: ReaderCopy, copy_path: Path) -> Model:
-    """The locked model: where the organiser had it, beside the copy, or installed."""
-    locked = copy.plan.model
+def model_for(plan: StudyPlan, file: Path) -> Model:
+    """The locked model: where the organiser had it, beside the study or copy, or installed."""
+    locked = plan.model
     if locked is None:
         raise ModelError("This study has an aided arm, but names no model.")
-    places: list[str | Path] = [locked.folder, copy_path.parent / locked.name, locked.name]
+    places: list[str | Path] = [file.parent / locked.folder, file.parent / locked.name, locked.name]
     for place in places + [model.folder for model in retired_models()]:
         with suppress(ModelError):
             model = find_model(place)
@@ -38,7 +40,7 @@ def model_for(copy: ReaderCopy, copy_path: Path) -> Model:
                 return model
     raise ModelError(
         f"The model {locked.name}, as it was when the study was locked (hash "
-        f"{locked.content_hash}), is not on this computer. Put its folder beside {copy_path.name}."
+        f"{locked.content_hash}), is not on this computer. Put its folder beside {file.name}."
     )
 
 
@@ -52,22 +54,14 @@ def blinded_study(copy: ReaderCopy, case: CaseImages, progress: Progress = silen
             "This case's images were not found. Stop and choose “Locate the images”, or say that "
             "the case cannot be read."
         ) from None
-    with_role = {ref.series_uid for ref in study.roles.values()}
+    needed = needed_series(study)
     series = tuple(
         each if each.is_dicom else replace(each, description=_by_content(each))
         for each in study.series
-        if each.uid in with_role or not _may_be_annotation(each)
+        if each.uid in needed or not may_be_annotation(each)
     )
     return replace(
         study, patient=Patient(), shares_uid=False, date="", description="", series=series, masks=()
-    )
-
-
-def _may_be_annotation(series: Series) -> bool:
-    """A saved screen, a CAD map and a truth.nii are all made later, and of no known content."""
-    return all(
-        stack.content == Content.OTHER and (stack.derived or not series.is_dicom)
-        for stack in series.stacks
     )
 
 

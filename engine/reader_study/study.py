@@ -17,8 +17,6 @@ FORMAT_VERSION = 2
 
 
 class CaseImages(Record):
-    """All that a reader's copy knows of a case."""
-
     key: str
     """Random, so that neither it nor the order of keys says anything of the truth."""
     path: str
@@ -26,6 +24,13 @@ class CaseImages(Record):
     study_uid: str
     """`Study.key`, which is longer where patients share a UID."""
     practice: bool = False
+
+
+class ReadersCase(CaseImages):
+    """All that a reader's copy knows of a case."""
+
+    clinical: dict[str, str] = Field(default_factory=dict)
+    """Those of its `columns` that the plan shows."""
 
 
 class Case(CaseImages):
@@ -38,6 +43,8 @@ class Case(CaseImages):
     roles: tuple[Role, ...] = ()
     phantom: bool = False
     lesions: tuple[TrueLesion, ...] = ()
+    columns: dict[str, str] = Field(default_factory=dict)
+    """Its filled cells in the table's other columns, by their headers."""
 
 
 class Mark(Record):
@@ -56,6 +63,14 @@ class Candidate(Record):
     """As the reader saw it."""
 
 
+class Suggestion(Record):
+    point_mm: Point
+    score: float
+    """As `find` ranks it."""
+    probability: Annotated[float, Field(ge=0, le=1)] | None = None
+    """The model's, where it was asked and gave one."""
+
+
 class Reading(Record):
     """One reader's work on one case in one arm. It is clear only if finished without marks."""
 
@@ -69,6 +84,9 @@ class Reading(Record):
     candidates: tuple[Candidate, ...] = ()
     skipped: str = ""
     """Why the reader could not read it. Such a case is finished, but not read."""
+    case_score: int | None = None
+    suggestions: tuple[Suggestion, ...] = ()
+    """Those that the reader was shown."""
 
     @property
     def is_read(self) -> bool:
@@ -85,8 +103,23 @@ class Deviation(Record):
     text: str
 
 
+class Standalone(Record):
+    """What the machine makes of one case with no reader."""
+
+    suggestions: tuple[Suggestion, ...] = ()
+    problem: str = ""
+    """Why it has none. It then counts as having found nothing."""
+
+
+class Package(Record):
+    token: str = Field(pattern="^[0-9a-f]{16}$")
+    """Tells one package from the next that is made for the same reader."""
+    order: tuple[tuple[str, ...], tuple[str, ...]]
+    """The cases' keys in each sitting. The order is drawn from UIDs, which a package lacks."""
+
+
 class ReaderStudy(Record):
-    """The organiser's file. Once it is locked, only readings and deviations are added."""
+    """The organiser's file. Once it is locked, only results and deviations are added."""
 
     format: Literal["lesionlens reader study"] = "lesionlens reader study"
     format_version: int = FORMAT_VERSION
@@ -95,14 +128,22 @@ class ReaderStudy(Record):
     plan: StudyPlan = StudyPlan()
     cases: tuple[Case, ...] = ()
     readers: tuple[str, ...] = ()
+    experience: dict[str, str] = Field(default_factory=dict)
+    """By reader: a number of years, or a word such as "resident"."""
     lock: Lock | None = None
     readings: dict[str, tuple[Reading, ...]] = Field(default_factory=dict)
     """By reader."""
     deviations: tuple[Deviation, ...] = ()
+    standalone: dict[str, Standalone] = Field(default_factory=dict)
+    """By case key."""
 
     @property
     def scored_cases(self) -> tuple[Case, ...]:
         return tuple(case for case in self.cases if not case.practice)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for case in self.cases for name in case.columns))
 
     def case_labels(self) -> dict[str, str]:
         """By key: "Case 7", for wherever a case's name, often a patient's id, must not appear."""
@@ -114,9 +155,8 @@ class ReaderStudy(Record):
         Defaults are left out, so that a field added later leaves old locks intact. The default of
         an existing field must therefore never change.
         """
-        locked = self.model_dump(
-            mode="json", include={"plan", "cases", "readers"}, exclude_defaults=True
-        )
+        parts = {"plan", "cases", "readers", "experience"}
+        locked = self.model_dump(mode="json", include=parts, exclude_defaults=True)
         return hashlib.sha256(json.dumps(locked, sort_keys=True).encode()).hexdigest()[:16]
 
 
@@ -131,8 +171,12 @@ class ReaderCopy(Record):
     reader: str
     aided_first: bool
     """Which arm this reader's first sitting is, in the counterbalanced design."""
-    cases: tuple[CaseImages, ...]
+    cases: tuple[ReadersCase, ...]
     readings: tuple[Reading, ...] = ()
+    package: Package | None = None
+    """Set where its cases are de-identified copies."""
+    is_return: bool = False
+    """Whether it was saved to be sent back, and is not for reading."""
 
 
 def now() -> datetime:

@@ -9,12 +9,11 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from lesionlens.engine.errors import InputError, LimitError
+from lesionlens.engine.reader_study.file_kinds import COPY_SUFFIX, SUFFIX
 from lesionlens.engine.reader_study.study import FORMAT_VERSION, ReaderCopy, ReaderStudy
 from lesionlens.engine.writing import replacing
 
-SUFFIX = ".llstudy"
-COPY_SUFFIX = ".llreader"
-_LARGEST_MB = 200
+LARGEST_MB = 200
 
 _File = TypeVar("_File", ReaderStudy, ReaderCopy)
 
@@ -41,8 +40,8 @@ def save(content: ReaderStudy | ReaderCopy, path: Path) -> None:
 
 def _load(path: Path, kind: type[_File], described: str) -> _File:
     try:
-        if path.stat().st_size > _LARGEST_MB * 2**20:
-            raise LimitError(f"{path} is larger than {_LARGEST_MB} MB, the limit for a study.")
+        if path.stat().st_size > LARGEST_MB * 2**20:
+            raise LimitError(f"{path} is larger than {LARGEST_MB} MB, the limit for a study.")
         fields = json.loads(path.read_bytes())
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error

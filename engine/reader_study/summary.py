@@ -11,20 +11,25 @@ def plan_rows(study: ReaderStudy) -> list[tuple[str, str]]:
     plan, lock, model = study.plan, study.lock, study.plan.model
     washout = f", {plan.washout_days} days apart" * (plan.design == "counterbalanced")
     practice = len(study.cases) - len(study.scored_cases)
+    arms = "every arm" if plan.clinical_arms == "all" else "the aided arm"
     rows = {
         "Locked": lock and f"{lock.at:%Y-%m-%d %H:%M %Z}, fingerprint {lock.fingerprint}",
         "Task": plan.task,
         "Design": DESIGN_NAMES[plan.design] + washout,
         "Cases": f"{len(study.scored_cases)}, and {practice} for practice",
-        "Readers": ", ".join(study.readers),
+        "Readers": ", ".join(
+            f"{name} ({study.experience[name]})" if name in study.experience else name
+            for name in study.readers
+        ),
         "Primary figure of merit": f"{plan.fom}, two-sided at 0.05",
         "Non-inferiority margin": f"{plan.margin:g}" if plan.margin else "None",
-        "Rating scale": (
-            f"{plan.scale.lowest} to {plan.scale.highest}; a case is called from "
-            f"{plan.positive_from}"
-        ),
+        "Rating scale": f"{plan.scale}; a case is called from {plan.positive_from}",
+        "Case score": plan.case_scale and str(plan.case_scale),
+        "Clinical information": plan.clinical and f"{', '.join(plan.clinical)}; in {arms}",
+        "Subgroups": ", ".join(plan.subgroups),
         "Hit rule": str(plan.hit_rule),
         "Model": model and f"{model.name}, hash {model.content_hash}",
+        "Suggestions": "Shown in the aided arm" * plan.suggestions,
         "Seed of the orders": str(plan.seed),
     }
     return [(name, text) for name, text in rows.items() if text]

@@ -9,9 +9,12 @@ import numpy as np
 from pydantic import Field
 
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.imaging import Grid, Mask, Point
+from lesionlens.engine.imaging import Grid, Mask, Point, as_point
+from lesionlens.engine.imaging.geometry import as_index
 from lesionlens.engine.imaging.limits import check_voxels
 from lesionlens.engine.models.record import Record
+
+_BALL_STEPS = 20
 
 
 class PackedMask(Record):
@@ -44,6 +47,16 @@ class TrueLesion(Record):
     @classmethod
     def outlined(cls, mask: Mask) -> Self:
         return cls(centre_mm=mask.centroid_mm, mask=PackedMask.of(mask))
+
+    def region(self) -> Mask:
+        """To draw. A ball gets voxels fine enough for it to look round."""
+        if self.mask:
+            return self.mask.unpacked()
+        step_mm = max(self.radius_mm, 0.5) / _BALL_STEPS
+        offsets = np.indices((2 * _BALL_STEPS + 1,) * 3) - _BALL_STEPS
+        origin_mm = as_point(np.subtract(self.centre_mm, step_mm * _BALL_STEPS))
+        grid = Grid(as_index(offsets.shape[1:]), (step_mm, step_mm, step_mm), origin_mm)
+        return Mask(np.linalg.norm(offsets, axis=0) <= _BALL_STEPS, grid)
 
     def to_centre_mm(self, point_mm: Point) -> float:
         return math.dist(point_mm, self.centre_mm)

@@ -24,6 +24,12 @@ DISGUISE = {
     "AccessionNumber": "ACC-5519",
     "StudyDescription": "Known cancer",
 }
+_SPOTS = {
+    "a": {(20, 20, 20): 9, (60, 60, 20): 3},
+    "b": {(20, 20, 20): 4},
+    "c": {(60, 60, 20): 6},
+    "d": {},
+}
 
 
 def write_patients(folder):
@@ -52,6 +58,26 @@ def write_plain_cases(folder):
         lines.append(f"Doe-{number},Doe-{number}" + ",0,0,0,4" * (number < 2))
     (folder / "cases.csv").write_text("\n".join(lines) + "\n")
     return folder / "cases.csv"
+
+
+def write_hot_spots(folder):
+    """A cohort of PETs: lesions in a and b, none in c and d, and no images for e."""
+    grid = Grid((12, 20, 24), (4, 4, 4))
+    positions_mm = grid.to_patient(np.moveaxis(np.indices(grid.shape), 0, -1))
+    for name, spots in _SPOTS.items():
+        suv = np.full(grid.shape, 0.5, np.float32)
+        for centre_mm, peak in spots.items():
+            suv += (peak - 0.5) * np.exp(-np.square(positions_mm - centre_mm).sum(axis=-1) / 72)
+        write_array(suv, grid, folder / name / "suv.nii")
+    rows = [
+        "a,a,24,20,20,1",
+        "b,b,20,20,20,1",
+        "c,c,60,60,20,0",
+        "d,d,20,20,20,0",
+        "e,gone,1,1,1,1",
+    ]
+    (folder / "cohort.csv").write_text("\n".join(["patient,study,x,y,z,label", *rows]))
+    return folder / "cohort.csv"
 
 
 def draft(readers=("Ann", "Bo"), **plan):

@@ -74,7 +74,6 @@ class User:
 
     def sit_down(self, path):
         self.window.opening.open(path)
-        self.page.start_button.click()
         self.settle()
 
     def read_unaided(self, reader):
@@ -193,13 +192,18 @@ def test_a_study_from_set_up_to_its_p_value(qtbot, tmp_path, cli):
         user.settle()
         assert user.state.study.patient.id == "ILL-72"
         assert user.state.cursor_mm == pytest.approx(user.phantom.lesions[0].centre_mm)
+        truth, *marks = user.state.references
+        assert truth.mask.contains(user.state.cursor_mm)
+        assert [each.name for each in marks] == ["Ann: aided 4", "Bo: unaided 3, aided 3"]
+        assert "Truth" in user.words()
         open_in(user.window, worked_on.folder)
+        assert not user.state.references
         names = {lesion.name for lesion in user.state.findings.lesions}
         assert names == {"Saved tumour", "Label 1"}  # no mark joined the saved work
 
     found = cli("mrmc", path, "--json", "--report", tmp_path / "report.html").json
     assert found["conclusion"] == said and found["warnings"] == []
     assert (
-        "a verdict at 4 places on lesions and 1 elsewhere" in (tmp_path / "report.html").read_text()
+        "a score at 4 places on lesions and 1 elsewhere" in (tmp_path / "report.html").read_text()
     )
     assert all(reading.seconds > 0 for reading in load_copy(bos).readings)

@@ -3,13 +3,12 @@
 from pathlib import Path
 
 import click
-import numpy as np
 
 from lesionlens.engine.cohorts.detection import suggestion_ratings
 from lesionlens.engine.cohorts.plan import CohortOptions
 from lesionlens.engine.mrmc import analyse, write_ratings
 from lesionlens.engine.mrmc.curves import CurveKind, reader_curves
-from lesionlens.engine.mrmc.figure import save_figure
+from lesionlens.engine.mrmc.figure import Chart, FigureStyle, save_figure
 from lesionlens.engine.mrmc.ratings import UNMARKED
 from lesionlens.engine.mrmc.writing import check_target
 from lesionlens.engine.outputs import Output, check_output
@@ -31,12 +30,15 @@ def evaluate_find(
             check_output(path, Output.FIGURE, overwrite=overwrite)
         write_ratings(ratings, folder)
         for kind, path in figures.items():
-            save_figure(analysis, kind, path, readers=False)
+            save_figure(
+                Chart(analysis, kind, notes=ratings.notes[:1]), path, FigureStyle(readers=False)
+            )
 
     results = []
     for row, name in enumerate(ratings.modalities):
         estimate = analysis.primary.modalities[name] if analysis.primary else None
-        area, ci = float(analysis.values[row, 0]), estimate and np.clip(estimate.interval, 0, 1).tolist()
+        area = float(analysis.values[row, 0])
+        ci = estimate.interval_within(0) if estimate and estimate.se else None
         found = int((ratings.lesion_ratings[row] > UNMARKED).sum())
         false = int((ratings.false_marks.modality == row).sum())
         curves = {kind: reader_curves(ratings, kind)[row] for kind in kinds}

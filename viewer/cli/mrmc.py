@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,15 +14,19 @@ from lesionlens.engine.mrmc import layout, wording
 from lesionlens.engine.mrmc.accuracy import sensitivity, specificity
 from lesionlens.engine.mrmc.analysis import Analysis, analyse
 from lesionlens.engine.mrmc.curves import kind_for, kinds_for, reader_curves
-from lesionlens.engine.mrmc.figure import save_figure
+from lesionlens.engine.mrmc.figure import DPIS, WIDTHS_MM, Chart, FigureStyle, save_figure
 from lesionlens.engine.mrmc.figures_of_merit import FOMS, Fom, foms_for
 from lesionlens.engine.mrmc.formats import read_ratings
 from lesionlens.engine.mrmc.inference import EFFECT_NAMES, EFFECTS, Effects, effects_for, infer
+from lesionlens.engine.mrmc.labels import Labels
 from lesionlens.engine.mrmc.noninferiority import NonInferiority
 from lesionlens.engine.mrmc.power import PlannedStudy, power
+from lesionlens.engine.mrmc.ratings import Ratings
+from lesionlens.engine.mrmc.sections import Section, accuracy_section, agreement_section
 from lesionlens.engine.mrmc.standalone import compare_ai
 from lesionlens.engine.mrmc.writing import check_target, files_read, write_ratings
 from lesionlens.engine.outputs import Output, check_output
+from lesionlens.engine.reader_study.file_kinds import COPY_SUFFIX, SUFFIX
 from lesionlens.viewer.cli.console import json_option, overwrite_option, print_json
 
 if TYPE_CHECKING:
@@ -38,6 +43,21 @@ class _Answers:
     effects: Effects
     json: layout.Json = field(default_factory=dict)
     sentences: list[str] = field(default_factory=list)
+    sections: list[Section] = field(default_factory=list)
+
+    def add_sections(
+        self, own: Results | None, threshold: float | None, by: tuple[str, ...], labels: Labels
+    ) -> None:
+        ratings = self.analysis.ratings
+        if own:
+            from lesionlens.engine.reader_study.analyses import sections
+
+            self.sections = sections(own, threshold, by, labels)
+        elif threshold is not None:
+            found = accuracy_section(ratings, threshold), *agreement_section(ratings, threshold)
+            self.sections = list(found)
+        if self.sections:
+            self.json["secondary"] = {each.key: each.values for each in self.sections}
 
     def add_accuracy(self, threshold: float) -> None:
         ratings, alpha = self.analysis.ratings, self.analysis.alpha
@@ -95,7 +115,8 @@ class _Answers:
 @click.option("--effects", type=click.Choice(EFFECTS, case_sensitive=False),
               help="Random or fixed readers and cases, for the sentences.")  # fmt: skip
 @click.option("--alpha", type=_SHARE, default=0.05, show_default=True, help="Significance level.")
-@click.option("--threshold", type=float, help="Add sensitivity and specificity at this rating.")
+@click.option("--threshold", type=float, help="Add accuracy and agreement at this rating.")
+@click.option("--by", multiple=True, metavar="COLUMN", help="Split a study's cases by this column.")
 @click.option("--margin", type=_SHARE, help="Test non-inferiority with this margin.")
 @click.option("--reference", help="The established modality, for --margin.")
 @click.option("--ai", help="Compare this reader, a standalone AI, with the others.")
@@ -108,8 +129,14 @@ class _Answers:
 @click.option("--curves", is_flag=True, help="Add the operating points to the JSON.")
 @click.option("--convert", type=click.Path(path_type=Path), metavar="OUT.xlsx|DIR",
               help="Write the ratings as a JAFROC workbook or a tidy folder.")  # fmt: skip
-@click.option("--figure", type=click.Path(path_type=Path), metavar="OUT.svg|png|pdf",
+@click.option("--figure", type=click.Path(path_type=Path), metavar="OUT.pdf|svg|tif|png",
               help="Draw the curves and a forest plot.")  # fmt: skip
+@click.option("--width", type=click.FloatRange(*WIDTHS_MM), default=FigureStyle.width_mm,
+              show_default=True, help="Of the figure, in mm. One column is about 85.")  # fmt: skip
+@click.option("--dpi", type=click.IntRange(*DPIS), default=FigureStyle.dpi, show_default=True,
+              help="Of a TIFF or PNG figure.")  # fmt: skip
+@click.option("--rename", multiple=True, metavar="ARM=NAME", help="In the figure and the table.")
+@click.option("--anonymise", is_flag=True, help="Number the readers in the figure and the tables.")
 @click.option("--report", type=click.Path(path_type=Path), metavar="OUT.html",
               help="Write the report of a study that was run in LesionLens.")  # fmt: skip
 @overwrite_option
@@ -121,6 +148,7 @@ def command(
     effects: Effects | None,
     alpha: float,
     threshold: float | None,
+    by: tuple[str, ...],
     margin: float | None,
     reference: str | None,
     ai: str | None,
@@ -132,6 +160,10 @@ def command(
     curves: bool,
     convert: Path | None,
     figure: Path | None,
+    width: float,
+    dpi: int,
+    rename: tuple[str, ...],
+    anonymise: bool,
     report: Path | None,
     overwrite: bool,
     as_json: bool,
@@ -143,7 +175,7 @@ def command(
     """
     if effect_size is None and (readers or cases):
         raise InputError("--readers and --cases plan a study, which also needs --effect-size.")
-    own = _own_study(source, report)
+    own = _own_study(source, is_needed=bool(report or by))
     ratings = own.ratings if own else read_ratings(source)
     analysis = analyse(ratings, fom or (own.study.plan.fom if own else None), alpha=alpha)
     answers = _Answers(analysis, effects or next(iter(analysis.inferences), "FRRC"))
@@ -154,6 +186,8 @@ def command(
 
     if threshold is not None:
         answers.add_accuracy(threshold)
+    style = FigureStyle(labels=_labels(ratings, rename, anonymise), width_mm=width, dpi=dpi)
+    answers.add_sections(own, threshold, by, style.labels)
     if effect_size is not None:
         plan = PlannedStudy(
             readers=len(ratings.readers) if readers is None else readers,
@@ -167,36 +201,42 @@ def command(
         answers.add_ai(ai, modality)
     if margin is not None:
         answers.add_non_inferiority(margin, reference)
-    _write(
-        analysis, own, source, convert=convert, figure=figure, report=report, overwrite=overwrite
-    )
+    _check_outputs(own, source, convert, figure, report, overwrite=overwrite)
+    if convert:
+        check_target(ratings, convert, source, overwrite=overwrite)
+        write_ratings(ratings, convert)
+    _draw(analysis, own, figure, report, style, by)
 
     if as_json:
         print_json(_json(answers, every_fom=fom is None, curves=curves))
     else:
-        _print_text(answers)
+        _print_text(answers, style.labels)
 
 
-def _own_study(source: Path, report: Path | None) -> Results | None:
-    from lesionlens.engine.reader_study.study_file import COPY_SUFFIX, SUFFIX
+def _labels(ratings: Ratings, renamed: tuple[str, ...], anonymous: bool) -> Labels:
+    arms = {old: new for old, _, new in (each.partition("=") for each in renamed)}
+    for old in arms:
+        ratings.modality_index(old)
+    return Labels(arms, anonymous)
 
+
+def _own_study(source: Path, *, is_needed: bool) -> Results | None:
     if source.suffix.lower() not in (SUFFIX, COPY_SUFFIX):
-        if report:
-            raise InputError(f"--report is for a study that was run in LesionLens ({SUFFIX}).")
+        if is_needed:
+            raise InputError(f"--report and --by are for a study that was run here ({SUFFIX}).")
         return None
     from lesionlens.engine.reader_study.results import read_results
 
     return read_results(source)
 
 
-def _write(
-    analysis: Analysis,
+def _check_outputs(
     own: Results | None,
     source: Path,
-    *,
     convert: Path | None,
     figure: Path | None,
     report: Path | None,
+    *,
     overwrite: bool,
 ) -> None:
     """Every place is checked before any is written."""
@@ -211,15 +251,24 @@ def _write(
     for path, kind in ((figure, Output.FIGURE), (report, Output.STUDY_REPORT)):
         if path:
             check_output(path, kind, inputs, overwrite=overwrite)
-    if convert:
-        check_target(analysis.ratings, convert, source, overwrite=overwrite)
-        write_ratings(analysis.ratings, convert)
+
+
+def _draw(
+    analysis: Analysis,
+    own: Results | None,
+    figure: Path | None,
+    report: Path | None,
+    style: FigureStyle,
+    by: tuple[str, ...],
+) -> None:
     if figure:
-        save_figure(analysis, kind_for(analysis.fom), figure)
+        kind, notes = kind_for(analysis.fom), analysis.ratings.notes
+        chart = own.chart(analysis, kind) if own else Chart(analysis, kind, notes=notes)
+        save_figure(chart, figure, style)
     if own and report:
         from lesionlens.engine.reader_study.report import write_report
 
-        write_report(own, report)
+        write_report(own, report, by)
 
 
 def _json(answers: _Answers, *, every_fom: bool, curves: bool) -> layout.Json:
@@ -250,13 +299,15 @@ def _json(answers: _Answers, *, every_fom: bool, curves: bool) -> layout.Json:
     return result
 
 
-def _print_text(answers: _Answers) -> None:
-    analysis, ratings = answers.analysis, answers.analysis.ratings
-    rows = wording.fom_table(analysis)
+def _print_table(rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
 
+
+def _print_text(answers: _Answers, labels: Labels) -> None:
+    analysis, ratings = answers.analysis, answers.analysis.ratings
+    _print_table(wording.fom_table(analysis, labels))
     for effects, inference in analysis.inferences.items():
         test = inference.test
         verdict = f" {wording.statistic(test)}, {wording.p_value(test.p)}" if test else ""
@@ -267,6 +318,10 @@ def _print_text(answers: _Answers) -> None:
             click.echo(f"  {wording.difference(difference)}")
     if len(ratings.modalities) > 2:
         click.echo("\nThe pairwise p-values are not adjusted for multiple comparisons.")
+    for section in answers.sections:
+        click.echo(f"\n{section.title}")
+        _print_table(section.rows)
+        click.echo(section.note)
     for note in ratings.notes:
         click.echo(f"\nNote: {note}")
     for sentence in (*answers.sentences, wording.conclusion(analysis, answers.effects)):

@@ -3,39 +3,48 @@
 The marks are the lesions in the state, so selecting, deleting and undo work as they always do.
 """
 
+from __future__ import annotations
+
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from time import monotonic
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QLockFile, QObject, QTimer, Signal
 
 from lesionlens.engine.errors import InputError, LesionLensError, SaveError
-from lesionlens.engine.imaging import Point, Scan, Series, Study
+from lesionlens.engine.imaging import Exam, Point, Scan, Series, Study
 from lesionlens.engine.lesions.findings import Findings
+from lesionlens.engine.progress import Progress
 from lesionlens.engine.reader_study import schedule
 from lesionlens.engine.reader_study.schedule import Step
 from lesionlens.engine.reader_study.sitting import blinded_study, model_for, require_washed_out
-from lesionlens.engine.reader_study.study import Candidate, ReaderCopy, Reading, now
+from lesionlens.engine.reader_study.study import Candidate, ReaderCopy, Reading, Suggestion, now
 from lesionlens.engine.reader_study.study_file import load_copy, save
+from lesionlens.viewer.controllers import gland
 from lesionlens.viewer.controllers.marking import Marking, marks_of, with_marks
 from lesionlens.viewer.jobs import Job, Jobs
 from lesionlens.viewer.state import Blinding, State, Tool
 
+if TYPE_CHECKING:
+    from lesionlens.engine.lesions import finding
+
 DOCK_TITLE = "Reader study"
-_CHANNEL = "reader study"
+_CHANNEL, _FINDING = "reader study", "sitting suggestions"
 _CLOCK_SAVE_MS = 10_000
 
 
 class Sitting(QObject):
-    """`start`, `rate`, `finish` and `skip` refuse with a `LesionLensError`."""
+    """`start`, `rate`, `score_case`, `finish` and `skip` refuse with a `LesionLensError`."""
 
     changed = Signal()
 
     def __init__(self, state: State, jobs: Jobs, path: Path, parent: QObject | None = None) -> None:
         self.copy: ReaderCopy = load_copy(path)
         super().__init__(parent)
-        self._state, self._jobs, self._path = state, jobs, path
+        self._state, self._jobs, self.path = state, jobs, path
         self.step: Step | None = None
         """None while nobody is reading."""
         self._reading: Reading | None = None  # None until the step's images are on the screen
@@ -50,6 +59,7 @@ class Sitting(QObject):
         state.click_requested.connect(self._click)
         state.opened.connect(self._put_down)
         state.loaded.connect(self._take_up)
+        state.loaded.connect(self._suggest)
         state.findings_changed.connect(self._follow_marks)
         state.results_changed.connect(self._follow_results)
 
@@ -57,20 +67,30 @@ class Sitting(QObject):
     def is_shown(self) -> bool:
         return self._reading is not None
 
+    @property
+    def case_score(self) -> int | None:
+        return self._reading.case_score if self._reading else None
+
+    @property
+    def clinical(self) -> Mapping[str, str]:
+        """What the plan lets the reader know of the case on the screen."""
+        step = self.step if self.is_shown else None
+        return step.case.clinical if step and self.copy.plan.shows_clinical(step.arm) else {}
+
     def start(self) -> None:
         """Begin, or go on from, the first case that is not finished."""
         if self.step:
             return
         if not self._file_lock.tryLock(0):
-            raise InputError(f"{self._path} is in use in another window, or cannot be written.")
+            raise InputError(f"{self.path} is in use in another window, or cannot be written.")
         try:
-            self.copy = load_copy(self._path)
+            self.copy = load_copy(self.path)
             left = schedule.steps_left(self.copy)
             if not left:
                 raise InputError("You have read every case.")
             require_washed_out(self.copy, left[0])
             aided = any(step.arm == "aided" for step in left if step.sitting == left[0].sitting)
-            self._model_folder = str(model_for(self.copy, self._path).folder) if aided else None
+            self._model_folder = str(model_for(self.copy.plan, self.path).folder) if aided else None
         except LesionLensError:
             self._file_lock.unlock()
             raise
@@ -92,7 +112,7 @@ class Sitting(QObject):
         """For a computer that has the cases somewhere else than the organiser had."""
         if not any((folder / case.path).exists() for case in self.copy.cases):
             raise InputError("That folder holds none of the study's cases.")
-        self._store(load_copy(self._path).model_copy(update={"images": str(folder)}))
+        self._store(load_copy(self.path).model_copy(update={"images": str(folder)}))
 
     def rate(self, rating: int) -> None:
         """Rate the selected mark, which keeps it."""
@@ -103,6 +123,13 @@ class Sitting(QObject):
             raise InputError(f"{rating} is not on this study's scale.")
         rated = replace(lesion, rating=rating, provisional=False)
         self._state.edit(self._state.findings.with_lesion(rated), "rate mark")
+
+    def score_case(self, score: int) -> None:
+        scale = self.copy.plan.case_scale
+        if self._reading is None or scale is None or score not in scale.ratings:
+            raise InputError(f"{score} is not on this study's scale for a case.")
+        self._note(case_score=score)
+        self.changed.emit()
 
     def finish(self, *, clear: bool) -> None:
         """Lock this case's marks and go on. Having none must be declared with `clear`."""
@@ -123,6 +150,8 @@ class Sitting(QObject):
         awaited = any(mark.point_mm not in answered for mark in reading.marks)
         if reading.arm == "aided" and awaited and not self._jobs.is_idle:
             raise InputError("Wait until the model has answered for every mark.")
+        if self._wants_suggestions and any(map(self._jobs.is_running, (gland.CHANNEL, _FINDING))):
+            raise InputError("Wait until the suggestions are shown.")
         self._conclude(reading.model_copy(update={"finished": now()}))
 
     def skip(self, reason: str) -> None:
@@ -145,6 +174,7 @@ class Sitting(QObject):
             self._state.restore(self._state.findings)
             self._begin_reading(left[0])
             self._state.blinding = Blinding(self._model_folder)
+            self._suggest()
         else:
             self._open(left[0])
 
@@ -170,6 +200,7 @@ class Sitting(QObject):
 
     def _close_case(self) -> None:
         self._jobs.cancel(_CHANNEL)
+        self._jobs.cancel(_FINDING)
         self._jobs.cancel("scan")  # or a study that was on its way would appear in the sitting
         self._reading, self._series = None, ()
         self._clock.stop()
@@ -187,12 +218,19 @@ class Sitting(QObject):
         exam, study = state.session.exam, state.session.study
         if self.is_shown or not (step and exam and study and study.series is self._series):
             return
-        state.restore(with_marks(Findings(), schedule.starting_marks(self.copy, step)))
+        before = schedule.starting_point(self.copy, step)
+        state.restore(with_marks(Findings(), before.marks if before else ()))
         self._begin_reading(step)
 
     def _begin_reading(self, step: Step) -> None:
-        marks = marks_of(self._state.findings)
-        fresh = Reading(case=step.case.key, arm=step.arm, started=now(), marks=marks)
+        before = schedule.starting_point(self.copy, step)
+        fresh = Reading(
+            case=step.case.key,
+            arm=step.arm,
+            started=now(),
+            marks=marks_of(self._state.findings),
+            case_score=before.case_score if before else None,
+        )
         self._reading = schedule.reading_of(self.copy, step.case.key, step.arm) or fresh
         self._since = monotonic()
         self._clock.start()
@@ -204,9 +242,30 @@ class Sitting(QObject):
             self._marking.click(point_mm)
 
     def _follow_marks(self) -> None:
-        if self._reading and self._reading.marks != (marks := marks_of(self._state.findings)):
-            self._reading = self._reading.model_copy(update={"marks": marks})
+        self._note(marks=marks_of(self._state.findings))
+
+    def _note(self, **fields: object) -> None:
+        if self._reading and self._reading != (changed := self._reading.model_copy(update=fields)):
+            self._reading = changed
             self._save_progress()
+
+    @property
+    def _wants_suggestions(self) -> bool:
+        return bool(self._reading and self._reading.arm == "aided" and self.copy.plan.suggestions)
+
+    def _suggest(self) -> None:
+        """By the default rule, so that every reader gets the same."""
+        exam = self._state.session.exam
+        if self._wants_suggestions and exam and not self._jobs.is_running(gland.CHANNEL):
+            work, failed = partial(_find, exam), self._state.notice.emit
+            self._jobs.submit(Job(channel=_FINDING, work=work, done=self._offer, failed=failed))
+
+    def _offer(self, found: tuple[finding.Candidate, ...]) -> None:
+        if self._wants_suggestions:
+            self._state.suggestions = found
+            self._note(
+                suggestions=tuple(Suggestion(point_mm=at.point_mm, score=at.score) for at in found)
+            )
 
     def _follow_results(self) -> None:
         reading, locked = self._reading, self.copy.plan.model
@@ -223,9 +282,7 @@ class Sitting(QObject):
             candidates[said.point_mm] = Candidate(
                 point_mm=said.point_mm, probability=probability, band=said.band
             )
-        if (latest := tuple(candidates.values())) != reading.candidates:
-            self._reading = reading.model_copy(update={"candidates": latest})
-            self._save_progress()
+        self._note(candidates=tuple(candidates.values()))
 
     def _stop_for_changed_model(self) -> None:
         self.stop()
@@ -249,5 +306,11 @@ class Sitting(QObject):
                 self._state.problem.emit(f"Your latest marks are not saved. {error}")
 
     def _store(self, copy: ReaderCopy) -> None:
-        save(copy, self._path)
+        save(copy, self.path)
         self.copy = copy
+
+
+def _find(exam: Exam, progress: Progress) -> tuple[finding.Candidate, ...]:
+    from lesionlens.engine.lesions.finding import find
+
+    return find(exam)

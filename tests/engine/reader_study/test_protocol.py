@@ -56,9 +56,9 @@ def test_a_sitting_needs_the_very_model_that_was_locked(tmp_path):
     (tmp_path / "elsewhere").mkdir()
     moved = (tmp_path / "spots").rename(tmp_path / "elsewhere" / "spots")
     write_model(tmp_path / "spots", threshold=0.4)
-    assert sitting.model_for(copy, moved.parent / "Ann.llreader").folder == moved
+    assert sitting.model_for(copy.plan, moved.parent / "Ann.llreader").folder == moved
     with pytest.raises(ModelError, match="not on this computer"):
-        sitting.model_for(copy, tmp_path / "Ann.llreader")
+        sitting.model_for(copy.plan, tmp_path / "Ann.llreader")
 
 
 def order(study, reader):
@@ -87,7 +87,7 @@ def test_the_second_sitting_waits_28_days_and_inherits_no_marks(monkeypatch):
     reader = next(each for each in study.readers if not schedule.is_aided_first(study, each))
     copy = read(copy_for(study, reader), steps=7)
     second = schedule.steps_left(copy)
-    assert not any(schedule.starting_marks(copy, step) for step in second)
+    assert not any(schedule.starting_point(copy, step) for step in second)
     monkeypatch.setattr(sitting, "now", lambda: study.lock.at + timedelta(days=28, seconds=-1))
     with pytest.raises(InputError, match="washout of 28 days"):
         sitting.require_washed_out(copy, second[0])

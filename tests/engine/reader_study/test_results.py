@@ -138,7 +138,7 @@ def test_the_report_keeps_the_model_apart_and_names_as_text(tmp_path):
         "Non-inferiority of aided",
     ):
         assert expected in page
-    assert "0.833" in page.partition("The model alone")[2] and "<b>Ann" not in page
+    assert "0.833" in page.partition("where readers asked it")[2] and "<b>Ann" not in page
 
 
 @pytest.mark.parametrize("better", ["aided", "unaided"])
@@ -158,7 +158,9 @@ def test_the_report_gives_every_difference_one_way_round_and_within_one(tmp_path
     write_report(results_of(study), tmp_path / "report.html")
     text = (tmp_path / "report.html").read_text().replace("−", "-")
     told = re.findall(r"(\w+) - (\w+)(?:\) of|\) was|:) (\S+) \(95% CI (\S+) to (\S+)\)", text)
-    assert len(told) == 3
+    assert len(told) == 2
     for a, b, value, lower, upper in told:
         assert (a, b, float(value) > 0) == ("aided", "unaided", better == "aided")
         assert -1 <= float(lower) < float(upper) <= 1
+    sensitivity = re.search(r"Case sensitivity(?:</td><td>([^ ]+)[^<]*){3}", text)[1]
+    assert "<th>aided - unaided" in text and (float(sensitivity) > 0) == (better == "aided")

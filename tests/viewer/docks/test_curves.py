@@ -1,13 +1,17 @@
 import numpy as np
 import pytest
 from PySide6.QtCore import QPointF
+from PySide6.QtTest import QTest
 
+from lesionlens.engine.mrmc import simulate, write_ratings
 from lesionlens.engine.mrmc.formats import read_ratings
-from lesionlens.engine.reader_study.study_file import save
+from lesionlens.engine.mrmc.power import PlannedStudy, power
+from lesionlens.engine.reader_study.study import Standalone, Suggestion
+from lesionlens.engine.reader_study.study_file import load_study, save
 from lesionlens.viewer.docks.curves.dock import CurvesDock
 from lesionlens.viewer.state import Blinding
 from tests.support.mrmc import write_tidy
-from tests.support.reader_study import locked, read_by_all
+from tests.support.reader_study import HIT, locked, read_by_all, write_hot_spots
 from tests.support.screen import words_in
 
 
@@ -15,7 +19,7 @@ from tests.support.screen import words_in
 def dock(qtbot, state, jobs):
     dock = CurvesDock(state, jobs)
     qtbot.addWidget(dock)
-    dock.resize(420, 460)
+    dock.resize(1000, 650)
     dock.show()
     return dock
 
@@ -30,6 +34,10 @@ def shown(dock):
     return "\n".join(words_in(dock))
 
 
+def show_tab(dock, title):
+    dock.tabs.setCurrentIndex([dock.tabs.tabText(n) for n in range(dock.tabs.count())].index(title))
+
+
 def choose(dock, kind):
     dock.kind.setCurrentText(kind)
     dock.kind.activated.emit(dock.kind.currentIndex())
@@ -40,7 +48,7 @@ def test_it_begins_with_an_example_that_says_it_is_simulated(dock):
     assert len(dock.curves.curves) == 12
     dock.each_reader.setChecked(False)
     assert [curve.reader for curve in dock.curves.curves] == [None, None]
-    assert dock.minimumSizeHint().width() <= 420
+    assert dock.minimumSizeHint().width() <= 600
 
 
 @pytest.mark.parametrize(("kind", "fom"), [("AFROC", "AFROC"), ("ROC", "HrAuc")])
@@ -91,6 +99,7 @@ def test_a_study_run_here_leaves_as_a_workbook(dock, study_path):
 
 def test_a_mistake_opens_its_case_and_hides_its_name_on_request(dock, state, study_path, qtbot):
     dock.open(study_path)
+    show_tab(dock, "Mistakes")
     assert "patient-0\nMissed lesion\nAnn\nunaided" in shown(dock)
     with qtbot.waitSignal(state.open_requested) as asked:
         dock.mistakes.open_case(dock.mistakes.topLevelItem(3))
@@ -107,3 +116,58 @@ def test_a_sitting_hides_the_results_for_good(dock, state, study_path):
     assert "Ann" not in shown(dock) and not study_path.with_suffix(".svg").exists()
     state.blinding = None
     assert "Ann" not in shown(dock) and "Simulated example" in shown(dock)
+
+
+def legend(dock):
+    return [label.text for _, label in dock.curves.plot.plotItem.legend.items]
+
+
+def test_new_names_reach_the_plots_and_the_exported_figure(dock, study_path):
+    dock.open(study_path)
+    QTest.keyClicks(dock.figure.arm_names["aided"], "<AI>")
+    dock.figure.anonymous.setChecked(True)
+    assert legend(dock)[1] == "&lt;AI&gt;: wAFROC 1.00" and "Ann" not in shown(dock)
+    assert dock.content.forest.axis_name.startswith("wAFROC, <AI> − unaided")
+    dock.export(study_path.with_suffix(".svg"))
+    figure = study_path.with_suffix(".svg").read_text()
+    assert "&lt;AI&gt;: wAFROC" in figure and "Reader 2" in figure and "<!-- Bo" not in figure
+
+
+def test_the_analyses_follow_the_threshold(dock, study_path):
+    dock.open(study_path)
+    assert "Accuracy from a rating of 3" in dock.analyses.text.toPlainText()
+    dock.analyses.threshold.setValue(2)
+    assert "False marks per case\n0.17" in dock.analyses.text.toPlainText()
+
+
+def test_the_machines_curve_lies_beside_the_readers(dock, study_path):
+    study = load_study(study_path)
+    found = Standalone(suggestions=[Suggestion(point_mm=HIT, score=1)])
+    standalone = {case.key: found if case.key < "k2" else Standalone() for case in study.cases}
+    save(study.model_copy(update={"standalone": standalone}), study_path)
+    dock.open(study_path)
+    assert legend(dock)[2].startswith("suggestions alone: wAFROC 0.83")
+    curve = dock.curves.curves[-1]
+    assert np.trapezoid(curve.y, curve.x) == pytest.approx(5 / 6)
+
+
+def test_power_comes_from_assumptions_until_there_is_a_pilot(dock, tmp_path):
+    show_tab(dock, "Power")
+    assumed = dock.power.answer.text()
+    assert assumed.startswith("8 readers and 150 cases have") and not dock.power.basis.isEnabled()
+    dock.power.assumed["r1"].setValue(0.95)
+    assert not dock.power.answer.text() and "less than 1" in shown(dock)
+    write_ratings(simulate({"a": 1.2, "b": 1.6}), tmp_path / "pilot")
+    dock.open(tmp_path / "pilot")
+    plan = PlannedStudy(readers=8, cases=150, effect_size=0.05)
+    expected = power(dock.content.analysis.jackknife, plan)
+    assert f"{expected.power:.1%} power" in dock.power.answer.text()
+    assert dock.power.needs.topLevelItem(2).text(1) == str(expected.cases_for_target)
+
+
+def test_suggestions_on_a_cohort_are_drawn_as_an_froc(dock, state, tmp_path):
+    dock.score_suggestions(write_hot_spots(tmp_path))
+    assert dock.kind.currentText() == "FROC" and dock.curves.curves[0].y[-1] == 1
+    assert str(tmp_path) in shown(dock)
+    state.hide_identity = True
+    assert str(tmp_path) not in shown(dock) and "Left out" in shown(dock)

@@ -12,6 +12,7 @@ from lesionlens.viewer.controllers import sitting as sitting_module
 from lesionlens.viewer.controllers.opening import Opening
 from lesionlens.viewer.controllers.outlining import Outlining
 from lesionlens.viewer.docks.reader_study.dock import ReaderStudyDock
+from tests.support import dicom
 from tests.support.models import write_model
 from tests.support.panes import double_click
 from tests.support.reader_study import ASTRAY, HIT, write_plain_cases
@@ -32,7 +33,7 @@ def dock(qtbot, state, jobs, tmp_path, problems):
     qtbot.addWidget(dock, before_close_func=ReaderStudyDock.shut_down)
     Opening(state, jobs, dock)
     Outlining(state, jobs, dock)
-    dock.resize(420, 460)
+    dock.resize(320, 600)
     dock.show()
     dock.create_study(tmp_path / "s.llstudy")
     dock.page.add_table(write_plain_cases(tmp_path / "cases"))
@@ -51,7 +52,6 @@ def sit_down(dock, copy_path):
     def sit_down():
         dock.page.lock()
         dock.open(copy_path)
-        dock.page.start_button.click()
         return dock.page
 
     return sit_down
@@ -59,7 +59,7 @@ def sit_down(dock, copy_path):
 
 def clear_all(page):
     while page.sitting.step:
-        page.clear_button.click()
+        page.controls.clear_button.click()
 
 
 def test_a_draft_is_saved_as_it_is_typed(dock, tmp_path):
@@ -70,7 +70,7 @@ def test_a_draft_is_saved_as_it_is_typed(dock, tmp_path):
     dock.open(tmp_path / "s.llstudy")
     assert dock.page.form.plan.task == "Mark cancers" and dock.page.form.washout.value() == 28
     assert "1 diseased, 1 without disease, and 1 for practice." in words_in(dock)
-    assert dock.page.minimumSizeHint().width() <= 380
+    assert dock.page.minimumSizeHint().width() <= 300
 
 
 def test_a_new_study_never_replaces_an_old_one(dock, tmp_path, problems):
@@ -112,30 +112,30 @@ def test_each_step_is_on_the_disk_at_once(sit_down, state, copy_path):
 
     state.click_requested.emit(HIT)
     assert stored() == [(HIT, None)]
-    page.ratings.chosen.emit(4)
+    page.controls.ratings.chosen.emit(4)
     assert stored() == [(HIT, 4)]
     state.delete_selected()
     assert stored() == []
     state.undo()
-    page.stop_button.click()
+    page.controls.stop_button.click()
     assert stored() == [(HIT, 4)] and state.blinding is None and state.study is None
     assert not load_copy(copy_path).readings[0].finished
 
 
 def test_a_case_ends_only_with_rated_marks_or_declared_clear(sit_down, state, copy_path):
     page = sit_down()
-    page.next_button.click()
-    assert "no marks" in page.refusal.text()
+    page.controls.next_button.click()
+    assert "no marks" in page.controls.refusal.text()
     state.click_requested.emit(HIT)
-    page.next_button.click()
-    assert page.refusal.text() == "Rate Mark 1, or delete it."
-    page.ratings.chosen.emit(2)
-    assert page.refusal.isHidden()
-    page.clear_button.click()
-    assert "has marks" in page.refusal.text() and page.sitting.step.number == 1
-    page.next_button.click()
+    page.controls.next_button.click()
+    assert page.controls.refusal.text() == "Rate Mark 1, or delete it."
+    page.controls.ratings.chosen.emit(2)
+    assert page.controls.refusal.isHidden()
+    page.controls.clear_button.click()
+    assert "has marks" in page.controls.refusal.text() and page.sitting.step.number == 1
+    page.controls.next_button.click()
     state.click_requested.emit(ASTRAY)  # only to look
-    page.clear_button.click()
+    page.controls.clear_button.click()
     first, second, _ = load_copy(copy_path).readings
     assert (len(first.marks), second.marks, second.is_read) == (1, (), True)
 
@@ -144,7 +144,7 @@ def test_a_mark_is_a_bare_point_and_a_click_beside_it_selects_it(sit_down, state
     page = sit_down()
     for point_mm in (HIT, (7.0, 0.0, 0.0)):
         state.click_requested.emit(point_mm)
-        page.ratings.chosen.emit(3)
+        page.controls.ratings.chosen.emit(3)
     state.click_requested.emit((2.0, 1.0, 0.0))
     assert state.selected.point_mm == HIT
     assert [lesion.mask for lesion in state.findings.lesions] == [None, None]
@@ -159,7 +159,7 @@ def test_marks_get_outlines_for_a_model_that_needs_them(sit_down, state, tmp_pat
 
 def test_a_double_click_finishes_one_case_only(sit_down):
     page = sit_down()
-    double_click(page.clear_button, page.clear_button.rect().center())
+    double_click(page.controls.clear_button, page.controls.clear_button.rect().center())
     assert page.sitting.step.number == 2
 
 
@@ -167,7 +167,7 @@ def test_a_long_scale_is_typed(dock, sit_down, state):
     dock.page.form.highest.setValue(100)
     page = sit_down()
     state.click_requested.emit(HIT)
-    box = page.ratings.findChild(QLineEdit)
+    box = page.controls.ratings.findChild(QLineEdit)
     for typed, rating in (("101\r", None), ("85\r", 85)):
         box.clear()
         for key in typed:
@@ -180,9 +180,9 @@ def test_time_counts_only_while_the_case_is_shown(sit_down, copy_path, monkeypat
     monkeypatch.setattr(sitting_module, "monotonic", lambda: clock[0])
     page = sit_down()
     for seconds, button in (
-        (7, page.stop_button),
+        (7, page.controls.stop_button),
         (900, page.start_button),
-        (5, page.clear_button),
+        (5, page.controls.clear_button),
     ):
         clock[0] += seconds
         button.click()
@@ -195,7 +195,7 @@ def test_marks_that_cannot_be_saved_do_not_lock(sit_down, monkeypatch, problems)
 
     page = sit_down()
     monkeypatch.setattr(sitting_module, "save", full)
-    page.clear_button.click()
+    page.controls.clear_button.click()
     assert problems == ["The disk is full."] and page.sitting.step.number == 1
 
 
@@ -209,11 +209,10 @@ def test_a_copy_is_read_elsewhere_and_merged_back(dock, tmp_path, copy_path, job
     dock.page.lock()
     (tmp_path / "far" / "away").mkdir(parents=True)
     taken = shutil.copy(copy_path, tmp_path / "far" / "away" / "Ann.llreader")
-    dock.open(taken)
     with qtbot.waitSignal(jobs.refused) as said:
-        dock.page.start_button.click()
-    assert "Locate the images" in said.args[0] and not dock.page.clear_button.isEnabled()
-    dock.page.stop_button.click()
+        dock.open(taken)
+    assert "Locate the images" in said.args[0] and not dock.page.controls.clear_button.isEnabled()
+    dock.page.controls.stop_button.click()
     dock.page.sitting.use_images_in(tmp_path / "cases")
     dock.page.start_button.click()
     dock.page.sitting.skip("Too noisy")
@@ -227,3 +226,64 @@ def test_a_copy_is_read_elsewhere_and_merged_back(dock, tmp_path, copy_path, job
     dock.page.write_report(tmp_path / "report.html")
     report = (tmp_path / "report.html").read_text()
     assert "Too noisy" in report and "A new screen" in report and "Doe" not in report
+
+
+def test_a_reader_sees_the_chosen_columns_and_scores_the_case(dock, sit_down, state, tmp_path):
+    rows = (tmp_path / "cases" / "cases.csv").read_text().splitlines()
+    lines = [
+        f"{rows[0]},Clinical,Gleason",
+        *(f"{row}{',' * (5 - row.count(','))},<b>PSA 9,4+5" for row in rows[1:]),
+    ]
+    (tmp_path / "cases" / "more.csv").write_text("\n".join(lines))
+    dock.page.cases.selectAll()
+    dock.page.remove_button.click()
+    dock.page.add_table(tmp_path / "cases" / "more.csv")
+    dock.page.form.pirads.setChecked(True)
+    dock.page.form.case_score.setCurrentText("As for marks")
+    page = sit_down()
+    shown = "\n".join(words_in(page))
+    assert "Clinical: <b>PSA 9" in shown and "4+5" not in shown and "PI-RADS of the mark" in shown
+    page.controls.clear_button.click()
+    assert page.controls.refusal.text() == "Score the case as a whole: PI-RADS 1 to 5."
+    page.controls.case_score.chosen.emit(2)
+    page.controls.clear_button.click()
+    assert [each.case_score for each in page.sitting.copy.readings] == [2, None]
+    assert dock.minimumSizeHint().width() <= 320 and page.minimumSizeHint().width() <= 300
+
+
+def test_a_package_is_read_and_its_return_dropped_on_the_study(dock, tmp_path, problems, home):
+    dock.page.lock()
+    dock.page.packager.write("Ann", tmp_path / "a.zip")
+    assert "for Ann is written, with 4 cases" in dock.page.packager.remarks.toPlainText()
+    assert dock.page.minimumSizeHint().width() <= 300
+    dock.state.open_requested.emit(tmp_path / "a.zip", "")
+    assert dock.page.sitting.is_shown
+    clear_all(dock.page)
+    dock.page.save_return(tmp_path / "back.llreader")
+    assert list(home.rglob("*.nii")) and dock.page.remove_button.isVisibleTo(dock.page)
+    dock.page.remove_button.click()
+    assert not list(home.rglob("*.nii"))
+    dock.open(tmp_path / "back.llreader")
+    assert "open its study first" in problems.pop()
+    dock.open(tmp_path / "s.llstudy")
+    dock.open(tmp_path / "back.llreader")
+    assert "Ann\n4 of 4" in "\n".join(words_in(dock)) and not problems
+
+    dock.page.tabs.setCurrentWidget(dock.page.review)
+    mistakes = dock.page.review.mistakes
+    mistakes.open_case(mistakes.topLevelItem(0))
+    assert [each.name for each in dock.state.references] == ["Truth"]
+
+
+def test_burnt_in_text_is_put_to_the_organiser(dock, state, tmp_path):
+    dicom.save(tmp_path / "burnt", dicom.t2(BurnedInAnnotation="YES", SeriesDescription="Roe"))
+    (tmp_path / "more.csv").write_text("patient,study,mask\nP1,burnt,\n")
+    dock.page.add_table(tmp_path / "more.csv")
+    dock.page.lock()
+    packager = dock.page.packager
+    packager.write("Ann", tmp_path / "a.zip")
+    assert "Case 5 cannot be packaged. Series 1 Roe" in packager.remarks.toPlainText()
+    assert not (tmp_path / "a.zip").exists()
+    state.hide_identity = True
+    packager.insist.click()
+    assert (tmp_path / "a.zip").exists() and "Roe" not in packager.remarks.toPlainText()

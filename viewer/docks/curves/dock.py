@@ -1,41 +1,55 @@
 """Curves, figures of merit and differences, of any file of ratings or of a study run here."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
     QFileDialog,
-    QHBoxLayout,
     QHeaderView,
     QMenu,
     QPushButton,
+    QSplitter,
+    QTabWidget,
     QTreeWidgetItem,
-    QVBoxLayout,
     QWidget,
 )
 
 from lesionlens.engine.mrmc import wording
 from lesionlens.engine.mrmc.curves import kinds_for
-from lesionlens.engine.mrmc.figure import FIGURE_SUFFIXES, save_figure
+from lesionlens.engine.mrmc.figure import FIGURE_SUFFIXES, FigureStyle, save_figure
 from lesionlens.engine.mrmc.writing import check_target, write_ratings
 from lesionlens.engine.outputs import Output, check_output
 from lesionlens.engine.progress import Progress
-from lesionlens.engine.reader_study.study_file import SUFFIX
+from lesionlens.engine.reader_study.file_kinds import SUFFIX
+from lesionlens.viewer.docks.curves.analyses_tab import AnalysesTab
 from lesionlens.viewer.docks.curves.content import (
     Content,
+    View,
     content_of,
     example,
     read_content,
     suggestions_content,
 )
-from lesionlens.viewer.docks.curves.mistakes import MistakeList
+from lesionlens.viewer.docks.curves.figure_tab import FigureTab
+from lesionlens.viewer.docks.curves.mistakes import Review
 from lesionlens.viewer.docks.curves.plots import CurvePlot, ForestPlot
-from lesionlens.viewer.docks.forms import TABLE_PATTERNS, FlatList, Remark, scrolling
+from lesionlens.viewer.docks.curves.power_tab import PowerTab
+from lesionlens.viewer.docks.forms import (
+    STRETCH,
+    TABLE_PATTERNS,
+    FlatList,
+    Remark,
+    button,
+    column,
+    connect_all,
+    row,
+    scrolling,
+)
 from lesionlens.viewer.jobs import Job, Jobs
 from lesionlens.viewer.pictures import offer_pictures
 from lesionlens.viewer.state import State
@@ -44,11 +58,15 @@ from lesionlens.viewer.theme import plain_label
 _CHANNEL = "curves"
 _OPENS = f"Ratings and reader studies ({TABLE_PATTERNS} *.imrmc *{SUFFIX});;All files (*)"
 _EXPORTS = {
-    **{f"Figure as {suffix[1:].upper()} (*{suffix})": suffix for suffix in FIGURE_SUFFIXES},
+    "Figure as PDF (*.pdf)": ".pdf",
+    "Figure as SVG (*.svg)": ".svg",
+    "Figure as TIFF (*.tif *.tiff)": ".tif",
+    "Figure as PNG (*.png)": ".png",
     "Ratings as a JAFROC workbook (*.xlsx)": ".xlsx",
     "Ratings as a folder of tidy CSV files (*)": "",
 }
 _MOST_TABLE_ROWS = 14
+_CASE_SCORES = "ROC of case scores"
 
 
 class CurvesDock(QWidget):
@@ -59,18 +77,24 @@ class CurvesDock(QWidget):
         self.kind = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.each_reader = QCheckBox("Each reader")
         self.each_reader.setChecked(True)
-        self._name, self._notes = plain_label(tone="heading"), Remark("warning")
+        self._name, self._notes = plain_label(tone="heading", wrap=False), Remark("warning")
+        self._name.setMinimumWidth(1)
         self.conclusion = plain_label()
         self.conclusion.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.curves, self.forest = CurvePlot(), ForestPlot()
         self.table = FlatList()
-        self.mistakes = MistakeList(state)
+        self._review, self.tabs = Review(state), QTabWidget()
+        self.mistakes = self._review.mistakes
+        self.analyses, self.power, self.figure = AnalysesTab(), PowerTab(jobs), FigureTab()
         self._in_sitting = plain_label("Results are hidden during a sitting.", tone="muted")
         self._in_sitting.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._body = self._lay_out()
         for plot, name in ((self.curves.plot, "curves"), (self.forest, "forest plot")):
             offer_pictures(plot, state, name, caption=self._notes.text)
-        self.kind.activated.connect(self._follow_kind)
+        choices = self.kind.activated, self.analyses.edited, self.figure.labels_edited
+        connect_all(self._follow_choices, *choices)
+        self.figure.export_requested.connect(self._choose_target)
+        state.hide_identity_changed.connect(self._draw_notes)
         self.each_reader.toggled.connect(self._draw_curves)
         state.ratings_requested.connect(self.open)
         state.blinding_changed.connect(self._follow_blinding)
@@ -88,50 +112,39 @@ class CurvesDock(QWidget):
                 _export,
                 self.content,
                 path,
-                readers=self.each_reader.isChecked(),
+                style=self.figure.figure_style(readers=self.each_reader.isChecked()),
                 unnamed=self._state.identity_hidden,
                 overwrite=overwrite,
             )
             done = self._state.notice.emit
             self._jobs.submit(Job(channel=f"export {path}", lane=_CHANNEL, work=work, done=done))
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        """The plot and its operating point stay in view together, and the plot about square."""
-        self.curves.setFixedHeight(max(min(self.height() - 70, self.width()), 260))
-
     def _lay_out(self) -> QWidget:
-        opener, exporter = QPushButton("Open"), QPushButton("Export…")
+        opener = QPushButton("Open")
         opener.setMenu(menu := QMenu(opener))
         menu.addAction("Ratings or a reader study…", self._choose_source)
         menu.addAction("A cohort, to score the suggestions on…", self._choose_cohort)
-        exporter.clicked.connect(self._choose_target)
-        bar = QHBoxLayout()
-        for control in (opener, self.kind, self.each_reader, exporter):
-            bar.addWidget(control)
-        bar.insertStretch(3)
-        sheet = QWidget()
-        column = QVBoxLayout(sheet)
-        column.setContentsMargins(0, 0, 4, 0)
-        for part in (
-            self._name,
-            self.curves,
-            self._notes,
-            self.conclusion,
-            self.table,
-            self.forest,
-            self.mistakes,
+        bar = row(opener, self.kind, self.each_reader, self._name)
+        bar.setStretchFactor(self._name, 1)
+        bar.addWidget(button("Export…", "The figure or the ratings", self._choose_target))
+        result = QWidget()
+        parts = self.conclusion, self._notes, self.table, self.forest, STRETCH
+        column(result, *parts, margins=(6, 6, 6, 0))
+        for tab, title in (
+            (scrolling(result), "Result"),
+            (self.analyses, "Analyses"),
+            (self._review, "Mistakes"),
+            (scrolling(self.power), "Power"),
+            (scrolling(self.figure), "Figure"),
         ):
-            column.addWidget(part)
-        column.addStretch()
+            self.tabs.addTab(tab, title)
+        halves = QSplitter(childrenCollapsible=False)
+        for half in (self.curves, self.tabs):
+            halves.addWidget(half)
+        halves.setSizes([1000, 1000])
         body = QWidget()
-        inner = QVBoxLayout(body)
-        inner.setContentsMargins(0, 0, 0, 0)
-        inner.addLayout(bar)
-        inner.addWidget(scrolling(sheet, sideways=True))
-        outer = QVBoxLayout(self)
-        outer.setContentsMargins(6, 6, 2, 0)
-        outer.addWidget(self._in_sitting)
-        outer.addWidget(body)
+        column(body, bar, halves, grows=halves)
+        column(self, self._in_sitting, body, margins=(6, 6, 6, 2))
         return body
 
     def _follow_blinding(self) -> None:
@@ -145,9 +158,16 @@ class CurvesDock(QWidget):
         if not blinded:
             self._compute(example)
 
-    def _follow_kind(self) -> None:
+    def _follow_choices(self) -> None:
         if self.content:
-            self._compute(partial(content_of, self.content.source, self.kind.currentData()))
+            view = View(
+                kind=self.kind.currentData(),
+                of_case_scores=self.kind.currentText() == _CASE_SCORES,
+                threshold=self.analyses.threshold.value(),
+                column=self.analyses.split.currentData(),
+                labels=self.figure.labels,
+            )
+            self._compute(partial(content_of, self.content.source, view))
 
     def _compute(self, work: Callable[[Progress], Content], *, title: str = "") -> None:
         job = Job(channel=_CHANNEL, work=work, done=self._show, failed=self._refused, title=title)
@@ -159,31 +179,43 @@ class CurvesDock(QWidget):
             self._compute(example)
 
     def _show(self, content: Content) -> None:
-        self.content, ratings = content, content.source.ratings
+        self.content, ratings, results = content, content.source.ratings, content.source.results
         self.kind.clear()
         for kind in kinds_for(ratings):
             self.kind.addItem(kind, kind)
-        self.kind.setCurrentText(content.kind)
+        if results and results.case_scores and ratings.truth.normal_count:
+            self.kind.addItem(_CASE_SCORES, "ROC")
+        self.kind.setCurrentText(_CASE_SCORES if content.view.of_case_scores else content.view.kind)
         self._name.setText(content.source.name)
-        self._notes.say(*ratings.notes)
+        self._draw_notes()
         self.conclusion.setText(content.conclusion)
         self._draw_curves()
         self._draw_table(content)
         self.forest.draw(content.forest)
-        self.mistakes.show_results(content.source.results)
-        self.mistakes.setVisible(content.source.results is not None)
+        self.mistakes.show_results(results)
+        self.tabs.setTabVisible(self.tabs.indexOf(self._review), results is not None)
+        self.analyses.show_content(content)
+        self.power.show_content(content)
+        machine = results and results.machine
+        self.figure.offer_arms([*ratings.modalities, *(machine.modalities if machine else ())])
         self._body.show()
+        if content.view.labels != self.figure.labels:  # new ratings come with their own names
+            self._follow_choices()
+
+    def _draw_notes(self) -> None:
+        notes = self.content.source.ratings.notes if self.content else ()
+        self._notes.say(*map(self._state.discreet, notes))
 
     def _draw_curves(self) -> None:
         if self.content:
             self.curves.draw(self.content, readers=self.each_reader.isChecked())
 
     def _draw_table(self, content: Content) -> None:
-        header, *rows = wording.fom_table(content.analysis)
+        header, *rows = wording.fom_table(content.analysis, content.view.labels)
         self.table.clear()
         self.table.setColumnCount(len(header))
         self.table.setHeaderLabels(header)
-        self.table.addTopLevelItems([QTreeWidgetItem(row) for row in rows])
+        self.table.addTopLevelItems([QTreeWidgetItem(cells) for cells in rows])
         self.table.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         body_px = self.table.sizeHintForRow(0) * min(len(rows), _MOST_TABLE_ROWS)
         self.table.setFixedHeight(self.table.header().sizeHint().height() + body_px + 6)
@@ -204,7 +236,7 @@ class CurvesDock(QWidget):
     def _choose_target(self) -> None:
         name, kind = QFileDialog.getSaveFileName(self, "Export", "", ";;".join(_EXPORTS))
         if name:
-            has_suffix = Path(name).suffix.lower() in filter(None, _EXPORTS.values())
+            has_suffix = Path(name).suffix.lower() in (*FIGURE_SUFFIXES, ".xlsx")
             # The dialog has asked about replacing a file of the name as typed, and no other.
             path = Path(name if has_suffix else name + _EXPORTS.get(kind, ""))
             self.export(path, overwrite=has_suffix)
@@ -215,14 +247,15 @@ def _export(
     path: Path,
     progress: Progress,
     *,
-    readers: bool,
+    style: FigureStyle,
     unnamed: bool,
     overwrite: bool,
 ) -> str:
     source = content.source
     if path.suffix.lower() in FIGURE_SUFFIXES:
         check_output(path, Output.FIGURE, overwrite=overwrite)
-        save_figure(content.analysis, content.kind, path, readers=readers)
+        chart = content.chart
+        save_figure(replace(chart, notes=chart.notes[:1]) if unnamed else chart, path, style)
     else:
         ratings = source.unnamed_ratings if unnamed else source.ratings
         check_target(ratings, path, source.path, overwrite=overwrite)

@@ -1,24 +1,28 @@
 """The missed lesions and false marks of a study run here. Choosing one opens its case there."""
 
+import itertools
+from collections.abc import Iterator
 from pathlib import Path
 
-from PySide6.QtWidgets import QTreeWidgetItem
+from PySide6.QtWidgets import QListWidget, QTreeWidgetItem, QWidget
 
-from lesionlens.engine.imaging import Study
+from lesionlens.engine.imaging import Point, Study
+from lesionlens.engine.lesions.lesion import LESION_COLOURS, Lesion
 from lesionlens.engine.reader_study.results import Mistake, Results
 from lesionlens.engine.reader_study.study import Case
-from lesionlens.viewer.docks.forms import FlatList
+from lesionlens.viewer.controllers.sitting import DOCK_TITLE
+from lesionlens.viewer.docks.forms import FlatList, column
 from lesionlens.viewer.state import State
+
+_TRUTH_COLOUR = "#FFFFFF"
 
 
 class MistakeList(FlatList):
     def __init__(self, state: State) -> None:
-        super().__init__()
-        self.setMinimumHeight(200)
+        super().__init__("Case", "Mistake", "Reader", "Arm")
         self._state = state
         self._results: Results | None = None
         self._awaited: Mistake | None = None
-        self.setHeaderLabels(["Case", "Mistake", "Reader", "Arm"])
         self.itemClicked.connect(self.open_case)
         self.itemActivated.connect(self.open_case)
         state.exam_changed.connect(self._arrive)
@@ -55,15 +59,55 @@ class MistakeList(FlatList):
         for each in self._mistakes():
             name = hidden[each.case.key] if self._state.identity_hidden else each.case.name
             self.addTopLevelItem(QTreeWidgetItem([name, _kind(each), each.reader, each.arm]))
-        for column in range(self.columnCount()):
-            self.resizeColumnToContents(column)
+        for place in range(self.columnCount()):
+            self.resizeColumnToContents(place)
 
     def _arrive(self) -> None:
-        state, mistake = self._state, self._awaited
-        if mistake and state.exam and state.study and self._shows(state.study, mistake.case):
+        state, mistake, results = self._state, self._awaited, self._results
+        if not (results and mistake and state.exam and state.study):
+            return
+        if self._shows(state.study, mistake.case):
             self._awaited = None
             state.cursor_mm = mistake.point_mm
+            state.references = tuple(_truth_and_marks(results, mistake.case))
+            state.dock_requested.emit(DOCK_TITLE)
             state.notice.emit(f"At the cursor: {_kind(mistake)} ({mistake.reader}, {mistake.arm}).")
+
+
+class Review(QWidget):
+    """The mistakes, above all that is drawn on the open case. Choosing one of those goes to it."""
+
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self.mistakes, self.drawn = MistakeList(state), QListWidget()
+        self.drawn.setFixedHeight(5 * self.fontMetrics().lineSpacing() + 14)
+        self.drawn.clicked.connect(self._go_to)
+        column(self, self.mistakes, self.drawn, grows=self.mistakes)
+        state.references_changed.connect(self._list)
+        self._list()
+
+    def _list(self) -> None:
+        self.drawn.clear()
+        self.drawn.addItems([each.name for each in self._state.references])
+        self.drawn.setVisible(bool(self._state.references))
+
+    def _go_to(self) -> None:
+        self._state.cursor_mm = self._state.references[self.drawn.currentRow()].point_mm
+
+
+def _truth_and_marks(results: Results, case: Case) -> Iterator[Lesion]:
+    """A mark that a reader kept from one arm to the next is drawn once, with both ratings."""
+    for number, each in enumerate(case.lesions, 1):
+        name = f"Truth {number}" if len(case.lesions) > 1 else "Truth"
+        yield Lesion(point_mm=each.centre_mm, mask=each.region(), name=name, colour=_TRUTH_COLOUR)
+    for reader, colour in zip(results.ratings.readers, itertools.cycle(LESION_COLOURS)):
+        ratings: dict[Point, list[str]] = {}
+        for who, where, reading in results.readings:
+            for mark in reading.marks if who == reader and where is case else ():
+                ratings.setdefault(mark.point_mm, []).append(f"{reading.arm} {mark.rating}")
+        for point_mm, said in ratings.items():
+            yield Lesion(point_mm=point_mm, name=f"{reader}: {', '.join(said)}", colour=colour)
 
 
 def _kind(mistake: Mistake) -> str:

@@ -5,13 +5,15 @@ from html import escape
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, Qt
-from PySide6.QtGui import QColor, QWheelEvent
+from PySide6.QtGui import QColor, QPen, QWheelEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from lesionlens.engine.mrmc import wording
+from lesionlens.engine.mrmc.analysis import Analysis
 from lesionlens.engine.mrmc.curves import AXIS_NAMES, Curve
-from lesionlens.engine.mrmc.figure import modality_colours
+from lesionlens.engine.mrmc.figure import MACHINE_COLOURS, modality_colours
 from lesionlens.engine.mrmc.forest import Forest
+from lesionlens.engine.mrmc.labels import AS_NAMED
 from lesionlens.viewer import theme
 from lesionlens.viewer.docks.curves.content import Content
 
@@ -48,25 +50,27 @@ class CurvePlot(QWidget):
         self.readout.setAlignment(Qt.AlignmentFlag.AlignTop)
         self._dot = pg.ScatterPlotItem(size=9, brush=theme.TEXT, pen=None)
         self.curves: list[Curve] = []
-        self._axis_names = ("", "")
+        self._axis_names, self._labels = ("", ""), AS_NAMED
+        self._readers: tuple[str, ...] = ()
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.addWidget(self.plot, 1)
         column.addWidget(self.readout)
 
     def draw(self, content: Content, *, readers: bool) -> None:
-        colours = modality_colours(content.source.ratings)
+        colours, chart = modality_colours(content.source.ratings), content.chart
         self.curves = [*(content.readers if readers else ()), *content.averages]
-        self._axis_names = AXIS_NAMES[content.kind]
+        self._axis_names = AXIS_NAMES[chart.kind]
+        self._labels, self._readers = content.view.labels, content.source.ratings.readers
         self.plot.clear()
         for curve in self.curves:
             colour, is_mean = QColor(colours[curve.modality]), curve.reader is None
             colour.setAlpha(255 if is_mean else 100)
             pen = pg.mkPen(colour, width=2.5 if is_mean else 1)
-            name = escape(curve.modality) if is_mean else None
-            self.plot.addItem(
-                pg.PlotCurveItem(curve.x, curve.y, pen=pen, name=name, antialias=True)
-            )
+            self._add(curve, pen, chart.analysis if is_mean else None)
+        for curve, ink in zip(content.machine, MACHINE_COLOURS, strict=False):
+            self._add(curve, pg.mkPen(ink, width=1.8, style=Qt.PenStyle.DashLine), chart.machine)
+        self.curves += content.machine
         self._dot.setData([], [])
         self.plot.addItem(self._dot)
         for side, name in zip(("bottom", "left"), self._axis_names, strict=True):
@@ -74,6 +78,16 @@ class CurvePlot(QWidget):
         widest = max(curve.x[-1] for curve in self.curves) or 1
         self.plot.setRange(xRange=(0, widest), yRange=(0, 1), padding=0.04)
         self.readout.setText(_HINT)
+
+    def _add(self, curve: Curve, pen: QPen, in_legend: Analysis | None) -> None:
+        name = in_legend and escape(wording.legend_entry(in_legend, curve.modality, self._labels))
+        self.plot.addItem(pg.PlotCurveItem(curve.x, curve.y, pen=pen, name=name, antialias=True))
+
+    def _who(self, curve: Curve) -> str:
+        arm = self._labels.arm(curve.modality)
+        if curve.reader in self._readers:
+            return f"{self._labels.reader(curve.reader, self._readers)}, {arm}"
+        return arm if curve.reader else f"Mean, {arm}"
 
     def _follow_pointer(self, position: QPointF) -> None:
         view = self.plot.getViewBox()
@@ -89,10 +103,9 @@ class CurvePlot(QWidget):
             return
         curve, at = nearest
         self._dot.setData([curve.x[at]], [curve.y[at]])
-        who = "Mean" if curve.reader is None else wording.reader_label(curve.reader)
         x_name, y_name = self._axis_names
         self.readout.setText(
-            f"{who}, {curve.modality}{_threshold(curve, at)}\n"
+            f"{self._who(curve)}{_threshold(curve, at)}\n"
             f"{y_name}: {curve.y[at]:.3f}\n{x_name}: {curve.x[at]:.3f}"
         )
 

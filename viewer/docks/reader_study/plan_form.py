@@ -4,6 +4,7 @@ from pathlib import Path
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import (
+    QCheckBox,
     QComboBox,
     QDoubleSpinBox,
     QFileDialog,
@@ -16,11 +17,15 @@ from PySide6.QtWidgets import (
 from lesionlens.engine.models.catalog import find_model, installed_models
 from lesionlens.engine.mrmc.figures_of_merit import FOMS
 from lesionlens.engine.reader_study.plan import DESIGN_NAMES, HitRule, LockedModel, Scale, StudyPlan
-from lesionlens.engine.reader_study.setup import locked_model
+from lesionlens.engine.reader_study.setup import locked_model, usual_clinical
 from lesionlens.engine.reader_study.study import ReaderStudy
 from lesionlens.viewer.docks.forms import button, choice_box, column, ignore_wheel
+from lesionlens.viewer.docks.reader_study.column_choice import ColumnChoice
 from lesionlens.viewer.docks.reader_study.page import Page, side_by_side
 from lesionlens.viewer.state import State
+
+_READERS_HINT = "One name a line. With experience: Ann=12"
+_PERCENT = Scale(lowest=0, highest=100)
 
 
 class PlanForm(Page):
@@ -32,7 +37,9 @@ class PlanForm(Page):
         self._chosen = plan.model
         self.title = QLineEdit(plan.title)
         self.task = QLineEdit(plan.task, placeholderText="What readers should mark")
-        self.readers = QPlainTextEdit("\n".join(study.readers), placeholderText="One name a line")
+        levels = study.experience
+        entries = (f"{name}={levels[name]}" if name in levels else name for name in study.readers)
+        self.readers = QPlainTextEdit("\n".join(entries), placeholderText=_READERS_HINT)
         self.readers.setFixedHeight(4 * self.fontMetrics().lineSpacing() + 8)
         self.readers.setTabChangesFocus(True)
         self.design = choice_box(DESIGN_NAMES, plan.design)
@@ -55,8 +62,13 @@ class PlanForm(Page):
         self.within.setValue(plan.hit_rule.within_mm)
         self.of = choice_box({"edge": "of the edge", "centre": "of the centre"}, plan.hit_rule.of)
         self.seed = QSpinBox(maximum=999_999, value=plan.seed)
+        self._add_richer_fields(study)
         self._lay_out()
 
+        for ticked in (self.pirads, self.suggestions):
+            ticked.toggled.connect(self.edited)
+        for columns in (self.clinical, self.subgroups):
+            columns.edited.connect(self.edited)
         for text in (self.title, self.task, self.readers):
             text.textChanged.connect(self.edited)
         for choice in self.findChildren(QComboBox):
@@ -67,10 +79,13 @@ class PlanForm(Page):
             number.valueChanged.connect(self.edited)
             ignore_wheel(number)
         self.design.currentIndexChanged.connect(self._follow_design)
+        self.pirads.toggled.connect(self._follow_design)
         self._follow_design()
 
     @property
     def plan(self) -> StudyPlan:
+        scale = Scale(lowest=self.lowest.value(), highest=self.highest.value())
+        scale = Scale(pirads=True) if self.pirads.isChecked() else scale
         return StudyPlan(
             title=self.title.text().strip(),
             task=self.task.text().strip(),
@@ -78,11 +93,16 @@ class PlanForm(Page):
             washout_days=self.washout.value(),
             fom=self.fom.currentData(),
             margin=self.margin.value() or None,
-            scale=Scale(lowest=self.lowest.value(), highest=self.highest.value()),
+            scale=scale,
             positive_from=self.positive_from.value(),
             hit_rule=HitRule(within_mm=self.within.value(), of=self.of.currentData()),
             model=self._model(),
             seed=self.seed.value(),
+            case_scale={"same": scale, "percent": _PERCENT}.get(self.case_score.currentData()),
+            clinical=self.clinical.chosen,
+            clinical_arms=self.clinical_arms.currentData(),
+            suggestions=self.suggestions.isChecked(),
+            subgroups=self.subgroups.chosen,
         )
 
     @property
@@ -95,6 +115,35 @@ class PlanForm(Page):
             self.model.addItem(model.name, model.folder.resolve().as_posix())
             self.model.setCurrentIndex(self.model.count() - 1)
 
+    def offer_columns(self, study: ReaderStudy) -> None:
+        """Those of the cases as they are now."""
+        new = (name for name in usual_clinical(study) if name not in self.clinical.offered)
+        self.clinical.offer(study.columns, {*self.clinical.chosen, *new})
+        self.subgroups.offer(study.columns, self.subgroups.chosen)
+        self.edited.emit()
+
+    def _add_richer_fields(self, study: ReaderStudy) -> None:
+        plan = study.plan
+        self.pirads, self.suggestions = QCheckBox("PI-RADS"), QCheckBox("Show suggestions")
+        self.pirads.setChecked(plan.scale.pirads)
+        self.suggestions.setChecked(plan.suggestions)
+        kind = (
+            ""
+            if plan.case_scale is None
+            else "same"
+            if plan.case_scale == plan.scale
+            else "percent"
+        )
+        self.case_score = choice_box(
+            {"": "None", "same": "As for marks", "percent": "0 to 100"}, kind
+        )
+        self.clinical = ColumnChoice("The table's columns that readers see with each case")
+        self.clinical.offer(study.columns, plan.clinical)
+        arms = {"all": "in every arm", "aided": "aided only"}
+        self.clinical_arms = choice_box(arms, plan.clinical_arms)
+        self.subgroups = ColumnChoice("The table's columns by which the report splits the cases")
+        self.subgroups.offer(study.columns, plan.subgroups)
+
     def _model(self) -> LockedModel | None:
         """Hashing reads the weights, so it is done once for each choice and not for each key."""
         folder = self.model.currentData()
@@ -103,7 +152,8 @@ class PlanForm(Page):
         return self._chosen
 
     def _lay_out(self) -> None:
-        self._form = form = QFormLayout()
+        self._form = form = QFormLayout(verticalSpacing=4)
+        form.setRowWrapPolicy(QFormLayout.RowWrapPolicy.WrapLongRows)
         self._model_row = side_by_side(self.model, button("Folder…", "", self._choose_model))
         for label, field in {
             "Title": self.title,
@@ -112,11 +162,15 @@ class PlanForm(Page):
             "Arms": self.design,
             "Washout": self.washout,
             "Model": self._model_row,
+            "Aided arm": self.suggestions,
+            "Clinical": side_by_side(self.clinical, self.clinical_arms),
             "Figure of merit": self.fom,
             "Margin": self.margin,
-            "Rating scale": side_by_side(self.lowest, self.highest),
+            "Rating scale": side_by_side(self.lowest, self.highest, self.pirads),
+            "Case score": self.case_score,
             "A case is called": self.positive_from,
             "A mark hits": side_by_side(self.within, self.of),
+            "Subgroups": self.subgroups,
             "Order seed": self.seed,
         }.items():
             form.addRow(label, field)
@@ -125,8 +179,11 @@ class PlanForm(Page):
     def _follow_design(self) -> None:
         design = self.design.currentData()
         self._form.setRowVisible(self.washout, design == "counterbalanced")
-        for field in (self._model_row, self.margin):
+        for field in (self._model_row, self.suggestions, self.margin):
             self._form.setRowVisible(field, design != "unaided")
+        self.clinical_arms.setVisible(design != "unaided")
+        for end in (self.lowest, self.highest):
+            end.setHidden(self.pirads.isChecked())
 
     def _choose_model(self) -> None:
         if name := QFileDialog.getExistingDirectory(self, "Choose a model folder"):

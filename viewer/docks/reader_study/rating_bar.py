@@ -14,11 +14,11 @@ _CHOSEN = f"QPushButton:checked {{ background: {ACCENT}; color: {BACKGROUND}; bo
 
 
 class RatingBar(QWidget):
-    """Its keys take Alt, since the bare digits choose window presets."""
+    """Its digits take a `modifier`, since bare ones choose window presets."""
 
     chosen = Signal(int)
 
-    def __init__(self, scale: Scale) -> None:
+    def __init__(self, scale: Scale, modifier: str, typing_key: str) -> None:
         super().__init__()
         self.setStyleSheet(_CHOSEN)
         row = QHBoxLayout(self)
@@ -32,18 +32,18 @@ class RatingBar(QWidget):
         self._typed.installEventFilter(self)
         row.addWidget(self._typed)
         if len(scale.ratings) > _MOST_BUTTONS:
-            self.keys = "Alt+R, the number, and Enter"
-            anywhere("Alt+R", self._typed, self._begin_typing)
+            self.keys = typing_key
+            anywhere(typing_key, self._typed, self._begin_typing)
             return
         self._typed.hide()
-        self.keys = f"Alt+{scale.lowest % 10} to Alt+{scale.highest % 10}"
+        self.keys = f"{modifier}+{scale.lowest % 10} to {scale.highest % 10}"
         for rating in scale.ratings:
             choice = QPushButton(str(rating))
             choice.setCheckable(True)
             choice.setMinimumSize(24, 30)
             self._buttons.addButton(choice, rating)
             row.addWidget(choice)
-            anywhere(f"Alt+{rating % 10}", choice, choice.click)
+            anywhere(f"{modifier}+{rating % 10}", choice, choice.click)
 
     def show_rating(self, rating: int | None) -> None:
         for choice in self._buttons.buttons():

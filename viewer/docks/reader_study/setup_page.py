@@ -26,7 +26,8 @@ _CHANNEL = "reader study"
 _OPEN_STUDY_TIP = "Its lesions, as outlined now, are its truth"
 _TABLE_TIP = (
     "A table (CSV or xlsx) has a row for each lesion: patient, study, and either mask or x, y, z "
-    "and radius. A row with neither is a case without disease. A column “practice” is optional."
+    "and radius. A row with neither is a case without disease. A column “practice” is optional, "
+    "and any others can be shown to readers or split the results."
 )
 
 
@@ -40,7 +41,7 @@ class StudySetupPage(Page):
         self.form = PlanForm(state, study)
         self.form.edited.connect(self._follow_form)
         from_table = button("Add a table…", plain_tip(_TABLE_TIP), self._choose_table)
-        from_window = button("Add the open study", _OPEN_STUDY_TIP, self.add_open_study)
+        from_window = button("Add open study", _OPEN_STUDY_TIP, self.add_open_study)
         self.remove_button = button("Remove", "Remove the selected cases", self._remove_selected)
         title = plain_label(f"Setting up {path.name}", tone="heading")
         for_cases = side_by_side(from_table, from_window, self.remove_button)
@@ -93,6 +94,7 @@ class StudySetupPage(Page):
         with self.refusals():
             self._store(setup.with_cases(self.study, cases))
         self.cases.show_cases(self.study)
+        self.form.offer_columns(self.study)
         self._count_cases()
 
     def _follow_practice(self, row: int, practice: bool) -> None:
