@@ -21,7 +21,7 @@ from lesionlens.engine.imaging import Series, Study
 from lesionlens.engine.imaging.dicom.files import UnusableFileError, read_file
 from lesionlens.engine.imaging.dicom.pixels import UndecodableError, decode
 from lesionlens.engine.imaging.dicom.slices import frame_tags, read_slices
-from lesionlens.engine.imaging.naming import b_in_description, says
+from lesionlens.engine.imaging.naming import b_in_description, says, uid_from
 from lesionlens.engine.imaging.roles import MRI_ROLES
 from lesionlens.engine.progress import Progress
 
@@ -33,6 +33,7 @@ METHODS = {
 }
 _PIXEL_ELEMENTS = {"f4": ("FloatPixelData", "OF"), "f8": ("DoubleFloatPixelData", "OD")}
 _LONGEST_DESCRIPTION = 64
+_WRITER = "LESIONLENS"
 
 
 def write_series(
@@ -60,6 +61,8 @@ def write_series(
             _add_pixels(header, stored)
             header.file_meta = FileMetaDataset()
             header.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
+            header.file_meta.ImplementationClassUID = uid_from(_WRITER.encode())
+            header.file_meta.ImplementationVersionName = _WRITER
             header.save_as(folder / f"{number}.dcm", enforce_file_format=True)
 
 
@@ -85,6 +88,7 @@ def _identify(header: Dataset, study: Study, series: Series, stand_ins: StandIns
         for keyword in ("PatientWeight", "PatientSize"):
             header.pop(keyword, None)
     header.PatientIdentityRemoved = "YES"
+    header.DeidentificationMethod = list(METHODS.values())
     header.LongitudinalTemporalInformationModified = "MODIFIED"
     header.DeidentificationMethodCodeSequence = [Dataset() for _ in METHODS]
     for code, method in zip(header.DeidentificationMethodCodeSequence, METHODS, strict=True):

@@ -153,6 +153,7 @@ def _draw_forest(axes: Axes, plot: Forest) -> None:
         axes.plot(row.estimate.value, place, marker, color=colour, markersize=4)
     if plot.is_differences:
         axes.axvline(0, color="0.6", linestyle="--", linewidth=0.7)
+    axes.locator_params(axis="x", nbins=4)
     axes.set_yticks(range(len(plot.rows)), [_literal(row.label) for row in plot.rows])
     axes.set(xlabel=_literal(plot.axis_name), ylim=(len(plot.rows) - 0.5, -0.5))
 

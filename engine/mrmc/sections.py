@@ -1,5 +1,6 @@
 """The secondary analyses as tables, which the window, the report and the command all print."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,6 +16,9 @@ from lesionlens.engine.mrmc.jackknife import Jackknife
 from lesionlens.engine.mrmc.ratings import Floats, Ratings
 from lesionlens.engine.mrmc.wording import decimal, p_value
 
+_WHOLE = re.compile(r"\(\S+ to \S+\)|^p [=<] \S+")
+"""What a line must not break."""
+
 
 @dataclass(frozen=True)
 class Section:
@@ -29,7 +33,8 @@ class Section:
 
     @property
     def html(self) -> str:
-        table = markup.table(self.rows[0], self.rows[1:]) if len(self.rows) > 1 else ""
+        rows = [[_WHOLE.sub(_unbreakable, text) for text in row] for row in self.rows]
+        table = markup.table(rows[0], rows[1:]) if len(rows) > 1 else ""
         return markup.tag("h3", self.title) + table + markup.paragraph(self.note)
 
 
@@ -124,6 +129,10 @@ def agreement_section(ratings: Ratings, threshold: float, **scores: Floats) -> l
     )
     title = "Agreement between readers"
     return [measures_section("agreement", title, ratings.modalities, measures, note)]
+
+
+def _unbreakable(found: re.Match[str]) -> str:
+    return found[0].replace(" ", "\N{NO-BREAK SPACE}")
 
 
 def _p(estimate: Estimate) -> str:

@@ -94,6 +94,8 @@ def _checked_entries(archive: zipfile.ZipFile, path: Path) -> list[zipfile.ZipIn
             f"{path} would unpack to more than a package can: {MAX_ENTRIES:,} files, "
             f"{MAX_RATIO} times its own size, and a copy of {LARGEST_MB} MB."
         )
+    if any(each.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for each in files):
+        raise InputError(f"{path} was packed again by another program. Open the original.")
     entries = [each for each in files if each.filename not in (COPY_NAME, "README.txt")]
     for entry in (each for each in entries if not _ENTRY.fullmatch(each.filename)):
         raise InputError(f"{path} holds {entry.filename[:80]!r}, which is no part of a package.")

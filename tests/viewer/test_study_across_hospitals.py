@@ -5,6 +5,7 @@ import zipfile
 
 import pytest
 
+from lesionlens import engine
 from lesionlens.engine.reader_study.study_file import load_copy, load_study
 from tests.support.identifiers import TEXT, leaks, plant_in
 from tests.support.screen import words_in
@@ -62,12 +63,23 @@ def read_package(package, lesions_mm, missed, back):
     return bands
 
 
+def findings_in(place, model):
+    exam = engine.open_study(place)
+    lesion = engine.outline(exam, LESIONS_MM["0015"])
+    measured, said = engine.measure(exam, lesion), engine.predict(model, exam, lesion)
+    return {
+        "size": measured.volume_ml,
+        "values": measured.values,
+        "shap": said.shap,
+        "band": said.band,
+    }
+
+
 def test_two_readers_elsewhere(qtbot, cli, hospital, tmp_path, monkeypatch, home):
     table, secrets = hospital
     path = table.with_name("s.llstudy")
     plan = "--model", "prostate-significance", "--pirads", "--suggestions", "--readers", "Ann,Bo"
     assert cli("study", "new", table, *plan, "-o", path).status == 0
-    assert cli("study", "standalone", path, "--json").json["cases"] == 4
     study = load_study(path)
     keys = {case.name[-4:]: case.key for case in study.cases}
     lesions_mm = {keys[number]: point_mm for number, point_mm in LESIONS_MM.items()}
@@ -80,13 +92,9 @@ def test_two_readers_elsewhere(qtbot, cli, hospital, tmp_path, monkeypatch, home
     with zipfile.ZipFile(tmp_path / "Ann.zip") as archive:
         archive.extractall(tmp_path / "unzipped")
     places = table.with_name("ProstateX-0015"), tmp_path / f"unzipped/images/case-{keys['0015']}"
-    at = "--at={},{},{}".format(*LESIONS_MM["0015"])
-    for command, fields in {
-        "measure": ("volume_ml", "values"),
-        "predict": ("shap", "band"),
-    }.items():
-        before, after = (cli(command, place, at, "--json").json["lesions"][0] for place in places)
-        assert before[fields[1]] and [before[f] for f in fields] == [after[f] for f in fields]
+    model = engine.load_model("prostate-significance")
+    before, after = (findings_in(place, model) for place in places)
+    assert before == after and before["band"]
 
     away = table.parent.rename(tmp_path / "out of reach")
     for reader, missed in (("Ann", keys["0002"]), ("Bo", None)):
@@ -97,10 +105,13 @@ def test_two_readers_elsewhere(qtbot, cli, hospital, tmp_path, monkeypatch, home
     away.rename(table.parent)
     monkeypatch.setenv("LESIONLENS_HOME", str(home))
 
+    shown = {
+        (each.case, each.arm): each.suggestions
+        for each in load_copy(tmp_path / "Ann.llreader").readings
+    }
+    assert shown[keys["0015"], "aided"] and not shown[keys["0015"], "unaided"]
     for reading in load_copy(back).readings:
-        own = study.standalone[reading.case].suggestions * (reading.arm == "aided")
-        shown = [each.point_mm for each in reading.suggestions]
-        assert shown == [pytest.approx(each.point_mm, abs=0.01) for each in own]
+        assert reading.suggestions == shown[reading.case, reading.arm]
         was_asked = reading.arm == "aided" and reading.case in bands
         assert [each.band for each in reading.candidates] == [bands.get(reading.case)] * was_asked
     assert cli("study", "merge", path, *tmp_path.glob("*.llreader")).status == 0
@@ -108,5 +119,5 @@ def test_two_readers_elsewhere(qtbot, cli, hospital, tmp_path, monkeypatch, home
     assert found["fom"]["wAFROC"] == [[0.75, 1], [1, 1]] and found["warnings"] == []
     assert found["secondary"]["changed_decisions"]["Lesions gained"] == [1, 0]
     report = (tmp_path / "report.html").read_text()
-    assert "model alone" in report and "Score that the reader saw" in report
+    assert "Score that the reader saw" in report
     assert "ProstateX" not in report

@@ -1,13 +1,18 @@
 import pytest
 
+from lesionlens import engine
 from lesionlens.engine.errors import InputError
+from lesionlens.engine.imaging.phantom import write_phantom
+from lesionlens.engine.models.catalog import find_model
 from lesionlens.engine.models.classifier.bands import Band
 from lesionlens.engine.reader_study.analyses import sections
 from lesionlens.engine.reader_study.copies import copy_for
 from lesionlens.engine.reader_study.model_accuracy import model_accuracy
 from lesionlens.engine.reader_study.plan import LockedModel, Scale
 from lesionlens.engine.reader_study.results import results_of
+from lesionlens.engine.reader_study.setup import locked_model
 from lesionlens.engine.reader_study.study import Candidate, Mark, Standalone, Suggestion
+from lesionlens.engine.reader_study.study_file import load_study, save
 from tests.support.reader_study import ASTRAY, HIT, locked, read, read_by_all
 
 MODEL = LockedModel(name="spots", folder="spots", content_hash="abc123", threshold=0.5)
@@ -125,3 +130,21 @@ def test_the_bands_that_readers_saw_are_tallied():
 
     tallies = model_accuracy(results_of(edited(read_by_all(locked(model=MODEL)), change))).bands
     assert [str(tallies[band]) for band in Band] == ["0 of 1", "1 of 1", "2 of 3"]
+
+
+def test_alone_the_model_says_at_a_suggestion_what_a_click_there_would(cli, tmp_path):
+    phantom, path = write_phantom("prostate", tmp_path / "case", small=True), tmp_path / "s.llstudy"
+    study = locked(model=locked_model(find_model("prostate-significance")))
+    case = study.cases[0].model_copy(
+        update={"path": str(phantom.folder), "study_uid": phantom.study_uid}
+    )
+    save(study.model_copy(update={"cases": (case,)}), path)
+    assert cli("study", "standalone", path, "--json").json["cases"] == 1
+    best = load_study(path).standalone["k0"].suggestions[0]
+    assert best.point_mm == pytest.approx(phantom.lesions[0].centre_mm, abs=5)
+    exam = engine.open_study(phantom.folder)
+    said = engine.predict(engine.load_model(exam), exam, engine.outline(exam, best.point_mm))
+    assert best.probability == pytest.approx(said.positive_probability)
+
+    save(study, path)
+    assert "does not exist" in cli("study", "standalone", path).err

@@ -10,7 +10,7 @@ from lesionlens.viewer.docks.forms import choice_box, column, row
 _STYLE = f"""
 h3 {{ font-size: medium; margin-top: 12px; margin-bottom: 2px }}
 th {{ color: {theme.MUTED}; font-weight: normal; text-align: left }}
-th, td {{ padding: 2px 10px 2px 0 }}
+th, td {{ padding: 2px 6px 2px 0 }}
 p {{ color: {theme.MUTED}; margin-top: 2px }}
 """
 

@@ -141,7 +141,7 @@ class CurvesDock(QWidget):
         halves = QSplitter(childrenCollapsible=False)
         for half in (self.curves, self.tabs):
             halves.addWidget(half)
-        halves.setSizes([1000, 1000])
+        halves.setSizes([460, 540])
         body = QWidget()
         column(body, bar, halves, grows=halves)
         column(self, self._in_sitting, body, margins=(6, 6, 6, 2))

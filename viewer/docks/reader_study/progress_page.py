@@ -5,7 +5,14 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QFileDialog, QInputDialog, QTabWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import (
+    QFileDialog,
+    QInputDialog,
+    QSizePolicy,
+    QTabWidget,
+    QTreeWidgetItem,
+    QWidget,
+)
 
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.outputs import Output, check_output
@@ -40,9 +47,10 @@ class ProgressPage(Page):
         self.readers = FlatList("Reader", "Readings finished")
         self.readers.setColumnWidth(0, 150)
         self.readers.itemDoubleClicked.connect(self._hand_over)
-        self.readers.setFixedHeight(min(34 + 20 * len(study.readers), 140))
+        self.readers.setFixedHeight(min(34 + 16 * len(study.readers), 130))
         self.packager, self.review = Packager(state, jobs, path), Review(state)
-        self.tabs = QTabWidget()
+        self.tabs = QTabWidget(minimumHeight=200)
+        self.tabs.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.tabs.addTab(scrolling(_plan_sheet(study)), "Plan")
         self.tabs.addTab(CaseList(state, study), "Cases")
         self.tabs.addTab(self.review, "Mistakes")
