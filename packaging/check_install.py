@@ -51,7 +51,7 @@ def main(way: str) -> None:
             _run(scripts / "python", *build, folder=scratch)
             scripts = dist / "lesionlens"
         _run_main_job(scripts / "lesionlens", scratch)
-    click.echo(f"Installed by {way}, LesionLens opens a JPEG Lossless study, predicts and exports.")
+    click.echo(f"Installed by {way}, LesionLens opens a JPEG Lossless study and does the main job.")
 
 
 def _build_wheel(scratch: Path) -> Path:
@@ -83,6 +83,12 @@ def _run_main_job(program: Path, scratch: Path) -> None:
     _run(program, "doctor", folder=scratch)
     _run(program, "study", at, "--screenshot", "window.png", folder=scratch)
     _run(program, "export", "study", at, "-o", "export", folder=scratch)
+    # A phantom has the gland that it was painted with, but its T2 alone needs the network.
+    write_phantom("prostate", scratch / "whole")
+    _run(program, "convert", "whole", "--role", "t2", "-o", "t2.nii.gz", folder=scratch)
+    _run(program, "gland", "t2.nii.gz", folder=scratch)
+    if not any((scratch / "home").rglob("glands/*")):
+        raise click.ClickException("The gland's network did not run.")
     with (scratch / "export" / "lesions.csv").open(encoding="utf-8-sig") as table:
         (lesion,) = csv.DictReader(table)
     if not lesion.get("prostate-significance:result"):

@@ -44,6 +44,7 @@ analysis = Analysis(
         *collect_data_files("fpdf"),
         *collect_data_files("highdicom"),
         *collect_data_files("open_clip"),
+        *collect_data_files("taps", includes=["**/*.onnx"]),
         *collect_data_files("_gdcm", includes=["**/*.xml"]),
         # Versions, entry points, and the licence text of every library.
         *copy_metadata("lesionlens", recursive=True),

@@ -51,6 +51,15 @@ def home(tmp_path_factory, monkeypatch, _session_home):
     return folder
 
 
+@pytest.fixture
+def central_gland(monkeypatch):
+    """In place of the network's: for generated images, which show no prostate."""
+    from tests.support.scenes import gland_on
+
+    monkeypatch.setattr(gland, "_LEAST_FIELD_MM", 0)
+    monkeypatch.setattr(gland, "_outlined", lambda t2, progress: gland_on(t2.grid))
+
+
 @pytest.fixture(autouse=True)
 def _no_leaked_thread():
     before = set(threading.enumerate())

@@ -1,52 +1,31 @@
-"""Which docks there are and where they start. Each is built when it is first shown."""
+"""Which docks there are. Each is built when it is first shown."""
 
 import importlib
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QStackedWidget, QTabWidget, QWidget
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QStackedWidget, QWidget
 
 from lesionlens.viewer.jobs import Jobs
 from lesionlens.viewer.state import State
 from lesionlens.viewer.theme import plain_label
 
-_LEFT, _RIGHT = Qt.DockWidgetArea.LeftDockWidgetArea, Qt.DockWidgetArea.RightDockWidgetArea
-
-
-@dataclass(frozen=True)
-class _Group:
-    """Docks that start as tabs of one another, the first in front."""
-
-    area: Qt.DockWidgetArea
-    height_share: float
-    widgets: dict[str, str]
-    """By title: the module in `viewer.docks` and its class, which takes (state, jobs)."""
-
-
-_GROUPS = (
-    _Group(_LEFT, 0.42, {"Studies": "studies.StudiesDock", "Tags": "tags.TagsDock"}),
-    _Group(
-        _LEFT,
-        0.58,
-        {"Lesions": "lesions.LesionsDock", "PI-RADS": "pirads.PiradsDock", "PET": "pet.PetDock"},
-    ),
-    _Group(_RIGHT, 0.33, {"Prediction": "prediction.PredictionDock"}),
-    _Group(
-        _RIGHT,
-        0.67,
-        {
-            "Explanation": "explanation.ExplanationDock",
-            "Descriptors": "descriptors.DescriptorsDock",
-            "Train": "train.TrainDock",
-            "Curves": "curves.dock.CurvesDock",
-            "Reader study": "reader_study.dock.ReaderStudyDock",
-        },
-    ),
-)
-
-
+_WIDGETS = {
+    "Studies": "studies.StudiesDock",
+    "Tags": "tags.TagsDock",
+    "Lesion": "card.LesionCard",
+    "Lesions": "lesions.LesionsDock",
+    "PI-RADS": "pirads.PiradsDock",
+    "PET": "pet.PetDock",
+    "Prediction": "prediction.PredictionDock",
+    "Explanation": "explanation.ExplanationDock",
+    "Descriptors": "descriptors.DescriptorsDock",
+    "Train": "train.TrainDock",
+    "Curves": "curves.dock.CurvesDock",
+    "Reader study": "reader_study.dock.ReaderStudyDock",
+}
+"""By title: the module in `viewer.docks` and its class, which takes (state, jobs)."""
 _IN_SITTINGS = ("Studies", "Lesions", "PET", "Prediction", "Explanation", "Reader study")
 """Every other dock is covered while a blinded reader sits."""
 
@@ -99,35 +78,12 @@ def _imported(path: str, state: State, jobs: Jobs) -> QWidget:
 
 
 def make_docks(window: QMainWindow, state: State, jobs: Jobs) -> dict[str, Dock]:
-    window.setDockNestingEnabled(True)
-    window.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.South)
+    """Hidden, until a workspace places them."""
     docks = {
         title: Dock(title, partial(_imported, path), state, jobs)
-        for group in _GROUPS
-        for title, path in group.widgets.items()
+        for title, path in _WIDGETS.items()
     }
-    arrange_docks(window, docks)
+    for dock in docks.values():
+        dock.setParent(window)
+        dock.hide()
     return docks
-
-
-def arrange_docks(window: QMainWindow, docks: dict[str, Dock]) -> None:
-    """Put every dock where it starts, at a size that suits the window's."""
-    fronts = []
-    for group in _GROUPS:
-        front, *behind = (docks[title] for title in group.widgets)
-        fronts.append(front)
-        for dock in (front, *behind):
-            # A floating dock can only come down where it has a place.
-            window.addDockWidget(group.area, dock)
-            dock.setFloating(False)
-            window.removeDockWidget(dock)
-        window.addDockWidget(group.area, front)
-        front.show()
-        for dock in behind:
-            window.tabifyDockWidget(front, dock)
-            dock.show()
-        front.raise_()
-    width_px = {_LEFT: 290, _RIGHT: min(max(round(0.29 * window.width()), 420), 520)}
-    window.resizeDocks(fronts, [width_px[g.area] for g in _GROUPS], Qt.Orientation.Horizontal)
-    heights = [round(group.height_share * window.height()) for group in _GROUPS]
-    window.resizeDocks(fronts, heights, Qt.Orientation.Vertical)

@@ -21,12 +21,12 @@ from lesionlens.viewer.observed import Observed
 from lesionlens.viewer.session import Basis, Prior, Result, Session
 from lesionlens.viewer.veil import Veil
 
+if TYPE_CHECKING:
+    from lesionlens.engine.lesions.finding import Candidate
+
 SERIES_MIME_TYPE = "application/x-lesionlens-series"
 """What the Studies dock drags to a pane: the JSON list [study key, series uid, volume number]."""
 
-
-if TYPE_CHECKING:
-    pass
 
 _T = TypeVar("_T")
 
@@ -110,7 +110,7 @@ class State(QObject):
     edits_gland = Observed(False)
     """Whether the brush and the eraser act on the gland."""
     edits_gland_changed = Signal()
-    suggestions = Observed["tuple[Candidate, ...] | None"](None)
+    suggestions: "Observed[tuple[Candidate, ...] | None]" = Observed(None)
     """None until they are asked for."""
     suggestions_changed = Signal()
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QObject, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QMainWindow, QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QMainWindow, QSizePolicy, QStackedWidget, QVBoxLayout, QWidget
 
 from lesionlens.viewer import settings
 from lesionlens.viewer.actions import Menus
@@ -29,10 +29,10 @@ from lesionlens.viewer.state import State
 from lesionlens.viewer.status_bar import StatusBar
 from lesionlens.viewer.welcome import Welcome
 from lesionlens.viewer.window_actions import general_actions
+from lesionlens.viewer.workspaces.switching import Switching
 
 _SIZE = QSize(1680, 960)
 _SWITCHES = ("hide_identity", "score_first")
-_LAYOUT_VERSION = 1
 
 
 class Window(QMainWindow):
@@ -69,6 +69,7 @@ class Window(QMainWindow):
             self.setWindowState(Qt.WindowState.WindowMaximized)
         self._lay_out()
         self.docks = make_docks(self, state, jobs)
+        self.workspaces = Switching(self, state, self.docks)
         self.menus = self._make_menus()
         self._recall(with_geometry=size is None)
 
@@ -81,11 +82,11 @@ class Window(QMainWindow):
         state.save_error_changed.connect(self._show_save_error)
         state.dock_requested.connect(self.dock)
         state.study_changed.connect(self._show_study)
+        self.workspaces.changed.connect(self._show_study)
         self._show_study()
 
     def dock(self, title: str) -> QWidget:
-        """Bring a dock to the front, and return what it holds."""
-        return self.docks[title].bring_forward()
+        return self.workspaces.dock(title)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         urls = event.mimeData().urls()
@@ -101,7 +102,7 @@ class Window(QMainWindow):
             return
         stored = settings.open_settings()
         stored.setValue("geometry", self.saveGeometry())
-        stored.setValue("docks", self.saveState(_LAYOUT_VERSION))
+        self.workspaces.shut_down()
         for name in _SWITCHES:
             stored.setValue(name, getattr(self.state, name))
         self.hide()
@@ -147,22 +148,27 @@ class Window(QMainWindow):
         )
         menus = Menus(self, ("File", "Edit", "View", "Tools", "Window", "Help"), watched, state)
         self._file_menu.add_to(menus)
-        for part in (self.panes, *self._controllers):
+        for part in (self.panes, self.workspaces, *self._controllers):
             menus.add(getattr(part, "action_table", list)())
-        menus.add(general_actions(self, state, self.docks, menus))
+        menus.add(general_actions(self, state, menus))
         return menus
 
     def _recall(self, *, with_geometry: bool) -> None:
         stored = settings.open_settings()
-        geometry, docks = stored.value("geometry"), stored.value("docks")
-        if with_geometry and isinstance(geometry, QByteArray) and isinstance(docks, QByteArray):
+        if with_geometry and isinstance(geometry := stored.value("geometry"), QByteArray):
             self.restoreGeometry(geometry)
-            self.restoreState(docks, _LAYOUT_VERSION)
+        self.workspaces.begin(remembered=with_geometry)
         for name in _SWITCHES:
             setattr(self.state, name, stored.value(name, False, type=bool))
 
     def _show_study(self) -> None:
-        study = self.state.study
+        study, policy = self.state.study, QSizePolicy.Policy
+        has_images = not self.workspaces.current.centre
+        self._pages.setVisible(has_images)
+        # Without them, the banners leave all the height to the dock in the centre.
+        self.centralWidget().setSizePolicy(
+            policy.Preferred, policy.Preferred if has_images else policy.Maximum
+        )
         self._pages.setCurrentWidget(self.panes if study else self._welcome)
         self._welcome.setVisible(study is None and self.state.blinding is None)
         who = [study.patient.name or study.patient.id, study.date] if study else []

@@ -5,15 +5,11 @@ from functools import partial
 from PySide6.QtWidgets import QMainWindow
 
 from lesionlens.viewer.actions import Action, Menus
-from lesionlens.viewer.dock_layout import Dock, arrange_docks
 from lesionlens.viewer.help import show_about, show_keys
 from lesionlens.viewer.state import State
 
 
-def general_actions(
-    window: QMainWindow, state: State, docks: dict[str, Dock], menus: Menus
-) -> list[Action]:
-
+def general_actions(window: QMainWindow, state: State, menus: Menus) -> list[Action]:
     def switch(menu: str, text: str, name: str, *keys: str) -> Action:
         return Action(
             menu,
@@ -51,10 +47,6 @@ def general_actions(
         ),
         switch("View", "Hide the patient's identity", "hide_identity", "Ctrl+Shift+H"),
         switch("View", "Hide the model until I have scored", "score_first"),
-        *(Action("Window", title, dock.bring_forward) for title, dock in docks.items()),
-        Action(
-            "Window", "Reset the docks", partial(arrange_docks, window, docks), starts_group=True
-        ),
         Action(
             "Help",
             "Keys and mouse",

@@ -50,6 +50,29 @@ def measurement_lines(measured: Measurements) -> list[tuple[str, str]]:
     return [*lines, ("Outline", measured.rule)]
 
 
+def measurements_in_brief(measured: Measurements) -> tuple[str, str]:
+    """Its size, and what its images read: the medians, and on PET the maximum."""
+    size = f"{measured.diameter_mm:.1f} mm · {format_volume(measured.volume_ml)} mL"
+    parts = []
+    for role, name in _SHORT_NAMES.items():
+        each, usual = measured.values.get(role), measured.gland_medians.get(role)
+        if each is None:
+            continue
+        if role in (Role.SUV, Role.PET):
+            parts.append(f"max {format_value(each.max, each)} {format_unit(each.unit)}")
+        elif role == Role.CT:
+            parts.append(f"median {format_value(each.median, each)} {each.unit}")
+        elif role == Role.ADC:
+            gland = f" (gland {format_value(usual, each)})" if usual else ""
+            parts.append(f"ADC {format_value(each.median, each)}{gland}")
+        elif usual:
+            parts.append(f"{name} {each.median / usual:.1f}×")
+    if measured.mtv_ml is not None:
+        size += f" · TLG {measured.tlg:.1f}"
+    size = "A marker, with no size" if measured.is_marker else f"{size} · {measured.rule}"
+    return size, " · ".join(parts)
+
+
 def _statistics_text(each: Statistics, unit: str) -> str:
     low, median, mean, high, sd = (
         format_value(value, each) for value in (each.min, each.median, each.mean, each.max, each.sd)

@@ -13,7 +13,7 @@ from lesionlens.engine.models.classifier.prediction import Prediction
 from lesionlens.engine.models.classifier.recipe import LUNG_NODULE, PROSTATE_CENTRED
 from lesionlens.engine.models.predictor import Predictor
 from tests.support.models import LAX, write_model
-from tests.support.prostatex import KNOWN_LESIONS, read_prostatex
+from tests.support.prostatex import KNOWN_LESIONS, with_published_gland
 from tests.support.scenes import blob, centred_grid, prostate_exam, volume
 
 ORIGIN = (0.0, 0.0, 0.0)
@@ -22,7 +22,7 @@ KNOWN = Lesion(point_mm=KNOWN_LESIONS["ProstateX-0002"][0])
 
 @pytest.fixture
 def real(shared):
-    return read_prostatex(shared, "ProstateX-0002")
+    return with_published_gland(shared, "ProstateX-0002")
 
 
 @pytest.fixture

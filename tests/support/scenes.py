@@ -4,7 +4,7 @@ import numpy as np
 
 from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.geometry import Grid
-from lesionlens.engine.imaging.volume import Volume
+from lesionlens.engine.imaging.volume import Mask, Volume
 from lesionlens.engine.lesions.shapes import distances_mm
 
 PET_GRID = Grid((30, 34, 40), (3.0, 4.0, 4.5), (-90.0, -68.0, -45.0))
@@ -34,6 +34,11 @@ def pet_exam(data=None, *, scale=1.0):
     if data is None:
         data = 0.5 + blob(PET_GRID, HOT_MM, 9.5) + blob(PET_GRID, WARM_MM, 4.5)
     return Exam({"suv": volume(data * scale, PET_GRID, "SUVbw")})
+
+
+def gland_on(grid):
+    offsets_mm = np.moveaxis(coordinates(grid), 0, -1) - grid.centre_mm
+    return Mask(np.linalg.norm(offsets_mm / (24, 22, 12), axis=-1) <= 1, grid)
 
 
 def prostate_exam(radius_mm=6.0):

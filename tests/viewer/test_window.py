@@ -3,6 +3,7 @@ from PySide6.QtGui import QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialog, QLabel, QTextBrowser
 
+from lesionlens.viewer.state import Blinding
 from tests.support.windows import new_window, spin, visible_text
 
 LESION_MM = (-3.5, -4.2, -40.5)
@@ -66,20 +67,59 @@ def test_an_empty_window_says_how_to_begin_and_takes_a_folder(window, settle, pr
 
 
 def test_docks_are_remembered_and_can_be_reset(qtbot):
-    right = Qt.DockWidgetArea.RightDockWidgetArea
+    left = Qt.DockWidgetArea.LeftDockWidgetArea
     with new_window(None) as window:
-        window.docks["Prediction"].close()
-        window.docks["Tags"].setFloating(True)
-        window.addDockWidget(right, window.docks["Lesions"])
+        window.docks["Explanation"].close()
+        window.docks["Studies"].setFloating(True)
+        window.addDockWidget(left, window.docks["Lesions"])
+        window.dock("Train")
     with new_window(None) as window:
-        prediction, tags, lesions = (window.docks[it] for it in ("Prediction", "Tags", "Lesions"))
-        assert prediction.isHidden()
-        assert tags.isFloating()
-        assert window.dockWidgetArea(lesions) == right
+        closed, afloat, moved = (window.docks[it] for it in ("Explanation", "Studies", "Lesions"))
+        assert closed.isHidden()
+        assert afloat.isFloating()
+        assert window.dockWidgetArea(moved) == left
         window.menus.item("Reset the docks").trigger()
-        assert prediction.isVisible()
-        assert not tags.isFloating()
-        assert window.dockWidgetArea(lesions) != right
+        assert not closed.isHidden()
+        assert not afloat.isFloating()
+        assert window.dockWidgetArea(moved) != left
+
+
+def shown_docks(window):
+    spin(1)
+    return {title for title, dock in window.docks.items() if not dock.isHidden()}
+
+
+def test_a_workspace_opens_with_its_job(window, open_study, prostate_phantom, lung_phantom):
+    for phantom, has_pet in ((lung_phantom, True), (prostate_phantom, False)):
+        window.menus.item("Train workspace").trigger()
+        assert shown_docks(window) == {"Train"}
+        assert window.docks["Train"].height() > 0.85 * window.height()
+        open_study(phantom.folder)
+        assert ("PET" in shown_docks(window)) == has_pet
+        assert not shown_docks(window) & {"Train", "Curves", "Reader study"}
+        assert window.panes.width() >= 0.6 * window.width()
+    window.state.blinding = Blinding()
+    window.dock("Train")
+    assert "Reader study" in shown_docks(window)
+    assert window.panes.isVisible()
+
+
+def test_the_card_holds_a_lesions_measurements_scores_and_result(window, settle):
+    window.opening.open_demo("prostate")
+    settle()
+    state, said = window.state, visible_text(window.dock("Lesion"))
+    measured = state.measurements[state.selected_id]
+    for words in (
+        str(measured.location),
+        f"{measured.diameter_mm:.1f} mm",
+        f"ADC {measured.values['adc'].median:.0f} (gland {measured.gland_medians['adc']:.0f})",
+        "DWI",
+        state.result.prediction.tally,
+    ):
+        assert words in said
+    state.score_first = True
+    assert "score (" not in visible_text(window.dock("Lesion"))
+    assert not window.dock("Lesion").bars.isVisible()
 
 
 def test_every_dock_fits_a_small_screen(window, open_study, lung_phantom):
@@ -112,9 +152,9 @@ def test_no_key_has_two_meanings_and_the_sheet_lists_each(window):
     assert all(action.text in text for action, _ in window.menus.items if action.keys)
 
 
-def test_the_demo_gives_a_verdict_and_no_line_of_it_is_cut_off(window, settle):
+def test_the_demo_gives_a_result_and_no_line_of_it_is_cut_off(window, settle):
     window.opening.open_demo("prostate")
     settle()
-    assert window.state.result.prediction.verdict == "significant"
+    assert window.state.result.prediction.reliable
     labels = [each for each in window.findChildren(QLabel) if each.isVisible()]
     assert [it.text() for it in labels if it.heightForWidth(it.width()) > it.height()] == []

@@ -82,7 +82,7 @@ class Answers(QObject):
         if lesion.overlay:
             return Absence(f"{lesion.name} is an overlay. Keep it as a lesion for a prediction.")
         if not state.model_visible(lesion):
-            return Absence("Score this lesion in the PI-RADS dock first. The model waits for that.")
+            return Absence("Score this lesion first. The model waits for that.")
         if result and result.error:
             return Absence(result.error, is_error=True)
         prediction = result.prediction if result else None

@@ -21,7 +21,7 @@ from lesionlens.engine.progress import Progress, silent
 GLAND_FOLDER = Path(resources.__file__).parent / "models" / "prostate-gland"
 _PLAUSIBLE_ML = (6.0, 500.0)
 _USUAL_ML = (12.0, 250.0)
-_LEAST_FIELD_MM = 56.0
+_LEAST_FIELD_MM = 60.0
 _LEAST_FULLNESS = 0.3
 """Of its bounding box. An ellipsoid fills 0.52."""
 _CUT_SHARE = 0.3

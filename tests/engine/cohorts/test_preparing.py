@@ -16,11 +16,12 @@ from lesionlens.engine.imaging.loading import open_exam
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.outline import outline
 from lesionlens.engine.models.classifier.patches import cut_patch
-from lesionlens.engine.models.classifier.recipe import PETCT_MASKED, PROSTATE_CENTRED, PROSTATEX
+from lesionlens.engine.models.classifier.recipe import PETCT_MASKED, PROSTATE_CENTRED
 from lesionlens.engine.store.study_store import StudyStore
 from lesionlens.engine.store.work import Work
 from tests.support import dicom
 from tests.support.cohorts import nifti_cohort, radiogenomics_patient
+from tests.support.prostatex import EQUALISED
 
 
 def prepared_from(path, **fields):
@@ -41,7 +42,7 @@ def prepared_from(path, **fields):
         (("image",), "centred"),
     ],
 )
-def test_any_roles_get_a_recipe_that_reads_them_all(tmp_path, roles, recipe, points):
+def test_any_roles_get_a_recipe_that_reads_them_all(tmp_path, central_gland, roles, recipe, points):
     prepared = prepared_from(nifti_cohort(tmp_path, ["no", "yes"], roles, points=points))
 
     patch_set = prepared.patch_set
@@ -153,7 +154,7 @@ def test_a_table_of_real_dicom_gives_the_published_patches(tmp_path, shared):
     rows = [f"P,{study},{x},{y},{z},GG{n}" for n, (x, y, z) in enumerate(points_mm, 1)]
     (tmp_path / "cohort.csv").write_text("\n".join(["patient,study,x,y,z,label", *rows]))
 
-    cut = prepared_from(tmp_path, recipe=PROSTATEX).patch_set.patches
+    cut = prepared_from(tmp_path, recipe=EQUALISED).patch_set.patches
 
     np.testing.assert_allclose(cut, patches, atol=1e-3)
 

@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -7,15 +8,16 @@ from lesionlens.engine.imaging.masks.writing import write_labels
 from lesionlens.engine.imaging.scanning import scan
 from lesionlens.engine.lesions.shapes import ball
 from lesionlens.engine.models.classifier.recipe import LUNG_NODULE, PROSTATE_CENTRED
+from lesionlens.engine.models.segmenter import gland
 from tests.support.models import install_only
-from tests.support.prostatex import KNOWN_LESIONS
+from tests.support.prostatex import KNOWN_LESIONS, with_published_gland
 from tests.support.scenes import pet_exam, prostate_exam
 
 REAL = {"origin": "patients"}
 
 
 @pytest.fixture
-def study(tmp_path, monkeypatch):
+def study(tmp_path, monkeypatch, central_gland):
     """A folder of NIfTI files with a lesion at the origin, and a model that suits it."""
     install_only(monkeypatch, spot=REAL | {"recipe": PROSTATE_CENTRED})
     for role, volume in prostate_exam().volumes.items():
@@ -35,7 +37,7 @@ def test_points_in_a_real_study_give_the_contracts_fields_in_order(cli, shared, 
     assert [tuple(lesion["point_mm"]) for lesion in lesions] == points
     for lesion in lesions:
         assert (lesion["model"], lesion["classes"]) == ("spot", ["plain", "bright"])
-        assert (lesion["reliable"], lesion["warnings"]) == (True, [])
+        assert (lesion["reliable"], lesion["warning_codes"]) == (True, ["adapted"])
         assert sum(lesion["probability"].values()) == pytest.approx(1)
         assert set(lesion["channels"]) == {"t2", "adc", "dwi"}
         for name in lesion["classes"]:
@@ -75,10 +77,9 @@ def test_a_cohorts_bad_rows_say_why_and_stop_no_other(cli, study, tmp_path):
 def test_the_text_holds_the_number_only_if_there_is_a_verdict(cli, study, monkeypatch):
     install_only(monkeypatch, weak=REAL | {"recipe": PROSTATE_CENTRED, "ci": (0.4, 0.7)})
     sound, weak = (cli("predict", study, "--at=0,0,0", "--model", m).out for m in ("spot", "weak"))
-    assert "the probability of “bright” is 0." in sound
-    assert "sensitivity is 75% and specificity 70%" in sound
+    assert re.search(r"Low score \(0\.\d\d\)\. In validation, 26% of such findings", sound)
     assert "no better than chance" in weak
-    assert "probability of" not in weak
+    assert " score (" not in weak
     assert all("research use only" in text for text in (sound, weak))
 
 
@@ -128,7 +129,12 @@ def test_models_lists_cards_and_says_what_it_left_out(cli, monkeypatch):
 
 
 @pytest.mark.parametrize("role", ["t2", "adc", "dwi"])
-def test_slices_missing_through_a_lesion_take_its_verdict_away(cli, shared, tmp_path, role):
+def test_slices_missing_through_a_lesion_take_its_verdict_away(
+    cli, shared, tmp_path, monkeypatch, role
+):
+    published = with_published_gland(shared, "ProstateX-0015").gland
+    monkeypatch.setattr(gland, "_outlined", lambda *_: published)
+
     def without_slices(at_mm):
         folder = shutil.copytree(shared / "prostate/ProstateX-0015", tmp_path / str(at_mm))
         (study,) = scan(folder).studies
@@ -142,4 +148,4 @@ def test_slices_missing_through_a_lesion_take_its_verdict_away(cli, shared, tmp_
     through = without_slices(0)
     assert (through["reliable"], through["verdict"]) == (False, None)
     assert "missing at this lesion" in " ".join(through["warnings"])
-    assert "missing at" not in " ".join(without_slices(18)["warnings"])
+    assert "missing at" not in " ".join(without_slices(-14)["warnings"])

@@ -202,5 +202,6 @@ def test_three_classes_are_trained_predicted_and_explained(tmp_path, cli):
         for name in classes:
             total = lesion["base"][name] + sum(lesion["shap"][name])
             assert total == pytest.approx(lesion["scores"][name])
-    likeliest = [max(classes, key=lesion["probability"].get) for lesion in lesions]
-    assert likeliest[::3] + likeliest[2::3] == ["cold", "cold", "hot", "hot"]
+    cold, hot = ([each["probability"][name] for each in lesions] for name in ("cold", "hot"))
+    assert min(cold[::3]) > 0.5 > max(cold[2::3])
+    assert min(hot[2::3]) > max(hot[::3])

@@ -13,15 +13,15 @@ from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.outline import outline
 from lesionlens.engine.models import catalog
 from lesionlens.engine.models.classifier.recipe import LUNG_NODULE, PROSTATE_CENTRED
+from lesionlens.engine.models.classifier.wording import colour_of, format_signed
 from lesionlens.viewer.controllers.measuring import Measuring
 from lesionlens.viewer.controllers.predicting import Predicting
-from lesionlens.viewer.docks import look
 from lesionlens.viewer.docks.explanation import ExplanationDock
 from lesionlens.viewer.docks.prediction import PredictionDock
 from lesionlens.viewer.session import Result
 from lesionlens.viewer.state import Blinding
 from tests.support.models import write_model
-from tests.support.scenes import HOT_MM, pet_exam, prostate_exam
+from tests.support.scenes import HOT_MM, gland_on, pet_exam, prostate_exam
 from tests.support.windows import visible_text
 from tests.support.work import give
 
@@ -45,7 +45,8 @@ def docks(qtbot, state, jobs, models, monkeypatch):
         qtbot.addWidget(dock)
         dock.resize(420, 460)
         dock.show()
-    state.show(prostate_exam())
+    exam = prostate_exam()
+    state.show(replace(exam, gland=gland_on(exam.reference.grid), gland_source="reader"))
     return made
 
 
@@ -78,19 +79,20 @@ def test_a_result_comes_with_its_methods_and_what_to_read_it_against(state, dock
     prediction = click(state)
     text = visible_text(docks[0])
     assert (
-        f"Lesion · {prediction.verdict}\nP(bright)\n{prediction.positive_probability:.2f}" in text
+        f"Lesion · {prediction.band} score\nP(bright)\n{prediction.positive_probability:.2f}"
+        in text
     )
     for name in ("Single view", "Plain TTA", "ClassTTA"):
         assert f"{name} {prediction.methods[name]:.2f}" in text
     for words in (
-        "Base rate 50%", "sensitivity 75% and specificity 70%", "AUC 0.80 (95% CI 0.70 to 0.90)",
+        "Base rate 50%", prediction.tally, "sensitivity 75% and specificity 70%", "AUC 0.80 (95% CI 0.70 to 0.90)",
         "does not exclude “bright”", "Research use only", "clicks 2 mm away", "Generated images.",
     ):  # fmt: skip
         assert words in text
 
 
 def test_the_card_opens_in_a_window_and_its_words_stay_text(docks):
-    press(docks[0], "About this model")
+    press(docks[0], "About")
     assert "&lt;b&gt;Not&lt;/b&gt; for children." in visible_text(docks[0].findChild(QDialog))
 
 
@@ -132,7 +134,7 @@ def test_the_model_waits_for_the_readers_score_and_stays_out_of_an_unaided_arm(s
     click(state)
     state.score_first = True
     docks[1].heat.setChecked(True)
-    assert "PI-RADS dock first" in visible_text(docks[0])
+    assert "Score this lesion first" in visible_text(docks[0])
     assert (docks[1].bars.answer, state.heat_maps) == (None, {})
     state.blinding = Blinding()
     assert "off in this arm" in visible_text(docks[0])
@@ -169,14 +171,14 @@ def test_both_classes_bars_are_sorted_signed_and_hollow_if_severe(state, docks):
             picture.pixelColor(int(column.x(values[p] / 2)), int(column.row(p).center().y()))
             for p in long
         ]
-        solid = [QColor(look.sign_colour(values[place])) for place in long]
+        solid = [QColor(colour_of(values[place], prediction.classes, name)) for place in long]
         assert [drawn != full for drawn, full in zip(middles, solid, strict=True)] == severe
         assert {True, False} == set(severe)
 
 
 def test_pointing_at_a_bar_shows_its_view_score_and_weight(state, docks):
     prediction, dock = click(state), docks[1]
-    view, column = prediction.views.index("left 50%"), dock.bars.columns(dock.bars.answer)[1]
+    view, column = prediction.views.index("shift ← 50%"), dock.bars.columns(dock.bars.answer)[1]
     right_of_t2 = QPoint(3 * dock.channels.height() // 4, 10)
     assert dock.channels.grab().toImage().pixelColor(right_of_t2).lightness() > 200
 
@@ -184,12 +186,12 @@ def test_pointing_at_a_bar_shows_its_view_score_and_weight(state, docks):
 
     score = 1 / (1 + np.exp(-prediction.view_log_odds[view]))
     weight = state.model.card.aggregation.weights[view][1]
-    assert f"left 50% (severe): score {score:.2f}, weight {weight:.3f}" in visible_text(dock)
+    assert f"shift ← 50% (severe): score {score:.2f}, weight {weight:.3f}" in visible_text(dock)
     assert dock.channels.grab().toImage().pixelColor(right_of_t2).lightness() == 0
 
 
 def test_each_image_has_its_shapley_value_its_measured_value_and_a_heat_map(state, docks):
-    value = look.figure(click(state).channels["adc"], signed=True)
+    value = format_signed(click(state).channels["adc"], 2)
     mean = state.measurements[state.selected_id].values["adc"].mean
     assert f"ADC {value} mean {mean:.0f} 10⁻⁶ mm²/s" in docks[1].channels.accessibleDescription()
     assert not state.heat_maps

@@ -53,7 +53,7 @@ class ExplanationDock(QWidget):
         self.tabs = QTabBar(drawBase=False, expanding=False)
         self.heat = QCheckBox("Heat maps")
         self.heat.setToolTip("Lay on each image where covering it changes the result most")
-        self._withheld = plain_label("No verdict: see Prediction.", tone="warning")
+        self._withheld = plain_label("No verdict.", tone="warning")
         self._reveal = look.link("Show the numbers anyway", self._answers.reveal)
         self._line = plain_label(tone="muted", wrap=False)
         self._line.setFont(look.font(0.85))

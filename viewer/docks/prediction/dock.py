@@ -7,7 +7,7 @@ from lesionlens.engine.models.classifier.card import ClassifierCard
 from lesionlens.engine.models.classifier.wording import format_auc
 from lesionlens.viewer.docks import look
 from lesionlens.viewer.docks.answer import Absence, Answer, Answers
-from lesionlens.viewer.docks.forms import ignore_wheel, scrolling_column
+from lesionlens.viewer.docks.forms import STRETCH, column, ignore_wheel, scrolling_column
 from lesionlens.viewer.docks.prediction.card_text import CardText, show_card
 from lesionlens.viewer.docks.prediction.summary import ResultSummary, small_label
 from lesionlens.viewer.jobs import Jobs
@@ -21,43 +21,49 @@ _OPEN_FOLDER = "Open a model folder…"
 class PredictionDock(QWidget):
     def __init__(self, state: State, jobs: Jobs) -> None:
         super().__init__()
+        self._state, self._card = state, CardText()
+        self.panel = ModelPanel(state)
+        self._card.setFont(look.font(0.9))
+        scrolling_column(self, self.panel, self._card, STRETCH)
+        offer_pictures(self, state, "prediction", caption=self.panel.caption)
+        state.model_changed.connect(self._show_card)
+        self._show_card()
+
+    def _show_card(self) -> None:
+        self._card.set_model(self._state.model)
+
+
+class ModelPanel(QWidget):
+    def __init__(self, state: State, *, brief: bool = False) -> None:
+        """A `brief` one leaves out the other methods' results."""
+        super().__init__()
         self._state = state
-        self._answers = Answers(state, self)
+        self.answers = Answers(state, self)
         self._choice = QComboBox()
         self._choice.setAccessibleName("Model")
         self._choice.setPlaceholderText("Choose a model")
         self._choice.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         ignore_wheel(self._choice)
-        self._about = look.link("About this model", self._show_card)
+        self._about = look.link("About", self._show_card)
         self._message = plain_label()
         self._error = plain_label(tone="warning")
-        self._summary = ResultSummary(self._answers.reveal)
+        self._summary = ResultSummary(self.answers.reveal, brief=brief)
         self._notes = plain_label()
         self._notes.setFont(look.font(0.9))
         self._context = small_label()
-        self._card = CardText()
-        self._card.setFont(look.font(0.9))
         self._train = look.link("Train a CT + PET model, such as for EGFR status…", self._to_train)
         self._ct_only = look.link("Run a CT model, which ignores the PET", lambda: self._choose(0))
 
         top = QHBoxLayout()
         top.addWidget(self._choice, 1)
         top.addWidget(self._about)
-        column = scrolling_column(self)
-        column.setSpacing(3)
-        column.addLayout(top)
-        for part in (self._message, self._error, self._summary, self._notes, self._context):
-            column.addWidget(part)
-        column.addWidget(self._train)
-        column.addWidget(self._ct_only)
-        column.addWidget(self._card)
-        column.addStretch()
+        said = (self._message, self._error, self._summary, self._notes, self._context)
+        column(self, top, *said, self._train, self._ct_only, spacing=3)
 
-        offer_pictures(self, state, "prediction", caption=self._caption)
         self._choice.activated.connect(self._choose)
         for signal in (state.models_changed, state.model_changed, state.exam_changed):
             signal.connect(self._list_models)
-        self._answers.changed.connect(self._show)
+        self.answers.changed.connect(self._show)
         self._list_models()
 
     def _list_models(self) -> None:
@@ -68,7 +74,6 @@ class PredictionDock(QWidget):
         self._choice.setCurrentIndex(next(chosen, -1))
         self._choice.setEnabled(state.exam is not None and state.blinding is None)
         self._about.setEnabled(self._state.model is not None)
-        self._card.set_model(self._state.model)
         self._show()
 
     def _title(self, model: Model) -> str:
@@ -90,7 +95,7 @@ class PredictionDock(QWidget):
             self._state.models_requested.emit(folder)
 
     def _show(self) -> None:
-        state, current = self._state, self._answers.current
+        state, current = self._state, self.answers.current
         absence = current if isinstance(current, Absence) and not current.is_pending else None
         notes: tuple[str, ...] = ()
         if isinstance(current, Answer):
@@ -129,8 +134,8 @@ class PredictionDock(QWidget):
         if model := self._state.model:
             show_card(model, self)
 
-    def _caption(self) -> str:
-        current = self._answers.current
+    def caption(self) -> str:
+        current = self.answers.current
         return current.caption if isinstance(current, Answer) else ""
 
 

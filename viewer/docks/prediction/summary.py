@@ -17,8 +17,9 @@ _METHOD_STYLE = f"background: {theme.RAISED}; border-radius: 3px; padding: 2px;"
 
 
 class ResultSummary(QWidget):
-    def __init__(self, reveal: Callable[[], object]) -> None:
+    def __init__(self, reveal: Callable[[], object], *, brief: bool) -> None:
         super().__init__()
+        self._brief = brief
         self._headline = plain_label()
         self._headline.setFont(look.font(1.2, bold=True))
         self._of_what = small_label()
@@ -42,6 +43,7 @@ class ResultSummary(QWidget):
         figures.addWidget(self._gauge)
         figures.addLayout(self._method_row)
         figures.addWidget(self._movement)
+        self._movement.setHidden(brief)
         column = _column(self)
         column.addLayout(top)
         column.addWidget(self._tally)
@@ -51,7 +53,10 @@ class ResultSummary(QWidget):
 
     def show_answer(self, answer: Answer) -> None:
         prediction = answer.prediction
-        self._headline.setText(f"{answer.lesion.name} · {prediction.title}")
+        title = prediction.title + ", checking…" * (self._brief and answer.checking)
+        self._headline.setText(
+            title.capitalize() if self._brief else f"{answer.lesion.name} · {title}"
+        )
         self._tally.setText(prediction.tally)
         self._tally.setVisible(prediction.reliable)
         self._reasons.setText(" ".join(prediction.reasons))
@@ -84,7 +89,8 @@ class ResultSummary(QWidget):
         palette.setColor(QPalette.ColorRole.WindowText, QColor(band_colour(prediction.band)))
         self._number.setPalette(palette)
         self._movement.setText(prediction.movement + (" · checking…" if checking else ""))
-        self._show_methods([f"{name} {value:.2f}" for name, value in prediction.methods.items()])
+        if not self._brief:
+            self._show_methods([f"{name} {p:.2f}" for name, p in prediction.methods.items()])
 
     def _show_methods(self, texts: list[str]) -> None:
         while len(self._methods) < len(texts):

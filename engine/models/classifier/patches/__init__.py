@@ -47,7 +47,8 @@ def cut_patch(exam: Exam, lesion: Lesion, recipe: PatchRecipe) -> Patch:
     """The lesion's patch. A missing role or outline, or a point outside the images, is refused."""
     images = anchored(exam, recipe)
     exam.require_inside(lesion.point_mm)
-    mask = lesion.mask if recipe.uses_outline and lesion.mask and not lesion.mask.is_empty else None
+    outline = lesion.mask if lesion.mask and not lesion.mask.is_empty else None
+    mask = outline if recipe.uses_outline else None
     if mask is None and recipe.needs_outline:
         raise InputError(f"{lesion.name} has no outline, and the recipe {recipe.name} needs one.")
     section = largest_section(mask) if mask else None
@@ -61,7 +62,7 @@ def cut_patch(exam: Exam, lesion: Lesion, recipe: PatchRecipe) -> Patch:
     for channel in recipe.channels:
         volume = images.volumes[channel.role]
         doubts += assumptions.image_doubts(volume, channel, centre_mm)
-        doubts += assumptions.gap_doubts(volume, channel.role, centre_mm, mask)
+        doubts += assumptions.gap_doubts(volume, channel.role, centre_mm, outline)
         notes += _image_notes(volume, channel)
         if channel.scaling == "equalised":
             ranked = _equalised(exam, channel, recipe)

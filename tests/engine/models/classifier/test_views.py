@@ -28,15 +28,15 @@ def test_the_views_are_the_articles_nineteen_mild_and_seven_severe():
     ("name", "expected"),
     [
         ("original", PATCH),
-        ("mirror", PATCH[..., ::-1]),
-        ("upside down", PATCH[:, ::-1]),
+        ("flip ↔", PATCH[..., ::-1]),
+        ("flip ↕", PATCH[:, ::-1]),
         ("turn +90°", np.rot90(PATCH, -1, (1, 2))),
         ("turn +5°", ndimage.rotate(PATCH, -5, (1, 2), False, order=1, mode="grid-constant")),
-        ("left 20%", shifted(PATCH, 0, -4)),
-        ("down 10%", shifted(PATCH, 2, 0)),
-        ("mirror right", shifted(PATCH[..., ::-1], 0, 2)),
-        ("brightness", 1.2 * PATCH),
-        ("contrast", MEAN + 1.5 * (PATCH - MEAN)),
+        ("shift ← 20%", shifted(PATCH, 0, -4)),
+        ("shift ↓ 10%", shifted(PATCH, 2, 0)),
+        ("flip ↔, → 10%", shifted(PATCH[..., ::-1], 0, 2)),
+        ("all greys ×1.2", 1.2 * PATCH),
+        ("grey range ×1.5", MEAN + 1.5 * (PATCH - MEAN)),
     ],
 )
 def test_a_view_does_what_its_name_says(name, expected):

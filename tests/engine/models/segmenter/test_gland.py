@@ -23,6 +23,7 @@ def tiny_network(bright_finder, monkeypatch):
     card, folder = bright_finder()
     monkeypatch.setattr(gland, "gland_card", lambda: card)
     monkeypatch.setattr(gland, "GLAND_FOLDER", folder)
+    monkeypatch.setattr(gland, "cache_folder", cache_folder)
     return folder / card.network.path
 
 
