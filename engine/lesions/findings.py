@@ -12,9 +12,11 @@ from typing import Literal, TypeAlias
 from lesionlens.engine.imaging import Mask, Point
 from lesionlens.engine.lesions.follow_up import FollowUp
 from lesionlens.engine.lesions.lesion import LESION_COLOURS, Lesion
+from lesionlens.engine.lesions.report import Report, Signature, Status
 
 Organ: TypeAlias = Literal["liver", "blood pool"]
 
+LOCKED = "This report is signed, so it changes only by an addendum."
 _GLAND_MM = (12.0, 200.0)
 SPHERE_DIAMETERS_MM: dict[Organ, float] = {"liver": 30.0, "blood pool": 10.0}
 """PERCIST's 3 cm in the right lobe of the liver, and its 1 cm across in the descending aorta."""
@@ -53,6 +55,8 @@ class Findings:
     psa_ng_ml: float | None = None
     index_lesion_id: str | None = None
     impression: str = ""
+    report: Report = field(default_factory=Report)
+    signature: Signature | None = None
     follow_up: FollowUp | None = None
     imported: tuple[str, ...] = ()
     """The ids of the lesions that ever came from mask files, so that a deleted one stays away."""
@@ -71,6 +75,37 @@ class Findings:
     @property
     def kept(self) -> tuple[Lesion, ...]:
         return tuple(lesion for lesion in self.lesions if lesion.is_kept)
+
+    @property
+    def status(self) -> Status:
+        """Looking, which may leave a click, a ruler or a file's overlays, starts no draft."""
+        if self.signature:
+            return "final"
+        made = replace(self, lesions=self.kept, rulers=(), imported=())
+        return "new" if made == Findings() else "draft"
+
+    def why_locked(self, changed: Findings) -> str:
+        """Empty unless these are signed and the change touches what was signed.
+
+        Addenda, pathology labels, overlays, provisional clicks and unreported rulers do not.
+        """
+        old, new = self.signature, changed.signature
+        if old is None or (new and new.follows(old) and self.says_as(changed)):
+            return ""
+        return LOCKED
+
+    def says_as(self, other: Findings) -> bool:
+        """Whether both give the same report, be it signed or not."""
+        return self._reported() == other._reported()
+
+    def _reported(self) -> object:
+        def voxels(mask: Mask | None) -> object:
+            return mask and (mask.grid, mask.data.tobytes())
+
+        rulers = self.rulers if self.report.with_rulers else ()
+        rest = replace(self, lesions=(), gland=None, rulers=rulers, signature=None, imported=())
+        lesions = [vars(each) | {"mask": voxels(each.mask), "pathology": ""} for each in self.kept]
+        return rest, lesions, voxels(self.gland)
 
     @property
     def gland_ml(self) -> float | None:

@@ -46,6 +46,7 @@ _MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "UPDATE studies SET uid = key",
         "CREATE INDEX studies_by_uid ON studies (uid)",
     ),
+    ("ALTER TABLE studies ADD COLUMN status TEXT NOT NULL DEFAULT 'draft'",),
 )
 """Entry n takes a file from version n to n + 1. Append only: files of every version exist."""
 

@@ -1,8 +1,10 @@
 """Joins what two windows made of the same study, so that neither's work is lost.
 
 `base` is what this window last saw, `mine` what it has now, and `theirs` what is stored. A change
-on one side is kept. Where both changed one lesion's outline, scores or label, or the impression,
+on one side is kept. Where both changed one lesion's outline, scores or label, or a text,
 both versions are kept. Of two entries for one number or setting, the later stands.
+
+A stored signature outweighs all of that, and a new one holds only if its reader saw all there is.
 """
 
 import uuid
@@ -15,6 +17,7 @@ import numpy as np
 from lesionlens.engine.imaging import Choices, Mask
 from lesionlens.engine.lesions.findings import Findings, Ruler, Sphere
 from lesionlens.engine.lesions.lesion import Lesion
+from lesionlens.engine.lesions.report import Report, Signature
 from lesionlens.engine.store.work import Work
 
 if TYPE_CHECKING:
@@ -34,11 +37,17 @@ def merge(base: Work, mine: Work, theirs: Work) -> Work:
         choices=_choices(base.choices, mine.choices, theirs.choices),
         use_alignment=_later(base.use_alignment, mine.use_alignment, theirs.use_alignment),
     )
+    if signature := theirs.findings.signature:
+        findings = merged.findings if merged.findings.says_as(theirs.findings) else theirs.findings
+        signature = _with_addenda(signature, mine.findings.signature)
+        merged = replace(theirs, findings=replace(findings, signature=signature))
+    elif not (mine.has_images_of(merged) and mine.findings.says_as(merged.findings)):
+        merged = replace(merged, findings=replace(merged.findings, signature=None))
     # A prediction holds for the outline and the images that it was made from.
     predictions = {
         (lesion.id, prediction.model): prediction
         for side in (theirs, mine)
-        if (side.choices, side.use_alignment) == (merged.choices, merged.use_alignment)
+        if side.has_images_of(merged)
         if _is_same(side.findings.gland, merged.findings.gland)
         for lesion in merged.findings.lesions
         if (own := side.findings.lesion(lesion.id)) and not _changes(own, lesion) & {*_OUTLINE}
@@ -55,11 +64,27 @@ def _findings(base: Findings, mine: Findings, theirs: Findings) -> Findings:
         rulers=_items(base.rulers, mine.rulers, theirs.rulers, _moved),
         spheres=tuple(s for s in spheres if s is next(o for o in spheres if o.organ == s.organ)),
         impression=_text(base.impression, mine.impression, theirs.impression),
+        report=_report(base.report, mine.report, theirs.report),
         imported=tuple(dict.fromkeys(mine.imported + theirs.imported)),
     )
     return (
         merged if merged.lesion(merged.index_lesion_id) else replace(merged, index_lesion_id=None)
     )
+
+
+def _report(base: Report, mine: Report, theirs: Report) -> Report:
+    return replace(
+        _by_field(base, mine, theirs),
+        indication=_text(base.indication, mine.indication, theirs.indication),
+        technique=_text(base.technique, mine.technique, theirs.technique),
+        other=_text(base.other, mine.other, theirs.other),
+    )
+
+
+def _with_addenda(stored: Signature, mine: Signature | None) -> Signature:
+    known = {each.id for each in stored.addenda}
+    own = mine.addenda if mine and mine.id == stored.id else ()
+    return replace(stored, addenda=(*stored.addenda, *(a for a in own if a.id not in known)))
 
 
 def _choices(base: Choices, mine: Choices, theirs: Choices) -> Choices:

@@ -1,12 +1,14 @@
 """Whose a record of saved work is. A study UID alone does not say: anonymisers repeat them."""
 
 import sqlite3
+from collections.abc import Callable
 from typing import NamedTuple, Self
 
 from pydantic import BaseModel
 
 from lesionlens.engine.imaging import Study
 from lesionlens.engine.imaging.identity import Patient
+from lesionlens.engine.lesions.report import Status
 
 
 class Owner(BaseModel, frozen=True, defer_build=True):
@@ -34,20 +36,36 @@ class StoredStudy(NamedTuple):
     revision: str
     owner: Owner | None
     """None for work of version 1 that has not been opened since."""
+    status: Status
+
+    @classmethod
+    def of(cls, key: str, revision: str, owner: str, status: Status) -> Self:
+        return cls(key, revision, Owner.model_validate_json(owner) if owner else None, status)
 
 
 def find_record(database: sqlite3.Connection, study: Study) -> StoredStudy | None:
-    """That of this patient, study UID and images; or else one of version 1, by the first two."""
+    query = """SELECT key, revision, owner, status FROM studies WHERE uid = ? AND patient_id = ?
+        ORDER BY owner = '', rowid"""
+    return pick_record(
+        study, lambda *whose: [StoredStudy.of(*row) for row in database.execute(query, whose)]
+    )
+
+
+def pick_record(
+    study: Study, records: Callable[[str, str], list[StoredStudy]]
+) -> StoredStudy | None:
+    """That of this patient, study UID and images; or else one of version 1, by the first two.
+
+    `records` gives those of a UID and a patient's id, the ones with an owner first.
+    """
+    for uid in record_uids(study):
+        for record in records(uid, study.patient.id):
+            if record.owner is None or (uid == study.uid and record.owner.owns(study)):
+                return record
+    return None
+
+
+def record_uids(study: Study) -> list[str]:
     # Version 1 made a study of each image file whose name it did not understand.
     files = (series.stacks[0].frames[0].image_uid for series in study.series if not series.is_dicom)
-    for uid in dict.fromkeys((study.uid, *files)):
-        rows = database.execute(
-            """SELECT key, revision, owner FROM studies WHERE uid = ? AND patient_id = ?
-            ORDER BY owner = '', rowid""",
-            (uid, study.patient.id),
-        )
-        for key, revision, text in rows.fetchall():
-            owner = Owner.model_validate_json(text) if text else None
-            if owner is None or (uid == study.uid and owner.owns(study)):
-                return StoredStudy(key, revision, owner)
-    return None
+    return list(dict.fromkeys((study.uid, *files)))

@@ -84,7 +84,7 @@ def write_lesions(
     database.executemany(
         "DELETE FROM lesions WHERE study_key = ? AND id = ?", [(study_key, id_) for id_ in gone]
     )
-    same_exam = (old.choices, old.use_alignment) == (new.choices, new.use_alignment)
+    same_exam = old.has_images_of(new)
     for position, lesion in enumerate(new.findings.lesions):
         predictions = new.predictions_for(lesion.id)
         unchanged = old.findings.lesions[position : position + 1] == (lesion,)

@@ -6,7 +6,9 @@ import sqlite3
 import uuid
 from dataclasses import replace
 
+from lesionlens.engine.errors import SaveError
 from lesionlens.engine.imaging import Study
+from lesionlens.engine.lesions.findings import LOCKED
 from lesionlens.engine.store.database import database_path, transaction
 from lesionlens.engine.store.merging import merge
 from lesionlens.engine.store.owner import Owner, StoredStudy, find_record
@@ -48,14 +50,16 @@ class StudyStore:
     def save(self, work: Work) -> bool:
         """Keep `work`, and note where the study now lies. On return it is on the disk.
 
-        Returns whether another window has saved something that `work` lacks; `load` gives both.
+        Returns whether what is stored differs from `work`; `load` gives it. Another window may
+        have saved more, or signed first, and what would change a signed report is not kept.
         """
         if work == self._seen == Work():
             return False  # merely looking at a study leaves no record of it
         with transaction(write=True) as database:
             record = self._claimed(database)
             if record and record.revision == self._revision:
-                stored, merged = self._seen, work
+                stored = self._seen
+                merged = merge(stored, work, stored) if stored.findings.signature else work
             else:
                 stored = self._read(database, record)
                 merged = merge(self._seen, work, stored)
@@ -64,11 +68,22 @@ class StudyStore:
         return replace(merged, predictions=work.predictions) != work
 
     def delete(self) -> None:
-        """Remove all of the study's saved work. Its bytes in the file are overwritten."""
+        """Remove all of the study's saved work. Its bytes in the file are overwritten.
+
+        A patient's signed report is refused, or it could be signed anew with other words.
+        """
         with transaction(write=True) as database:
             if record := find_record(database, self._study):
+                if not self._study.phantom and self._holds_signature(database, record):
+                    raise SaveError(f"{LOCKED} Its saved work cannot be deleted.")
                 database.execute("DELETE FROM studies WHERE key = ?", [record.key])
         self._seen, self._revision = Work(), None
+
+    def _holds_signature(self, database: sqlite3.Connection, record: StoredStudy) -> bool:
+        try:
+            return self._read(database, record).findings.signature is not None
+        except SaveError:
+            return False  # it is damaged, and would bar the study for ever
 
     def _claimed(self, database: sqlite3.Connection) -> StoredStudy | None:
         """The study's record. One of version 1 is from now on that of these images alone."""
@@ -85,12 +100,13 @@ class StudyStore:
         self, database: sqlite3.Connection, old: StoredStudy | None, stored: Work, work: Work
     ) -> StoredStudy:
         study, owner = self._study, Owner.of(self._study)
-        record = StoredStudy(old.key if old else uuid.uuid4().hex, uuid.uuid4().hex, owner)
+        key = old.key if old else uuid.uuid4().hex
+        record = StoredStudy(key, uuid.uuid4().hex, owner, work.findings.status)
         database.execute(
-            """INSERT INTO studies (key, revision, owner, uid, patient_id, source, body)
-            VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE SET
+            """INSERT INTO studies (key, revision, owner, uid, patient_id, source, body, status)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE SET
             revision = excluded.revision, owner = excluded.owner, uid = excluded.uid,
-            source = excluded.source, body = excluded.body""",
+            source = excluded.source, body = excluded.body, status = excluded.status""",
             (
                 record.key,
                 record.revision,
@@ -99,6 +115,7 @@ class StudyStore:
                 study.patient.id,
                 os.fsencode(study.path.resolve()),
                 study_body(work),
+                record.status,
             ),
         )
         write_lesions(database, record.key, self._images, stored, work)

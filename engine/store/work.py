@@ -16,5 +16,9 @@ class Work:
     predictions: Mapping[tuple[str, str], Prediction] = field(default_factory=dict)
     """By (lesion id, model name)."""
 
+    def has_images_of(self, other: "Work") -> bool:
+        """Whether both were made on the same roles, SUV and alignment."""
+        return (self.choices, self.use_alignment) == (other.choices, other.use_alignment)
+
     def predictions_for(self, lesion_id: str) -> list[Prediction]:
         return [each for key, each in self.predictions.items() if key[0] == lesion_id]
