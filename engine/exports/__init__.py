@@ -1,1 +1,1 @@
-"""Findings as DICOM SEG and SR, NIfTI, CSV and PDF."""
+"""Findings as DICOM SEG, RTSTRUCT and SR, NIfTI, CSV and PDF."""

@@ -1,16 +1,20 @@
-"""What the segmentation and the structured report share: their sources, maker and text."""
+"""What the exported DICOM objects share: their sources, maker and text."""
 
 import re
+from datetime import datetime
 from importlib.metadata import version
 from typing import Any
 
+from highdicom.base import SOPClass
 from pydicom import Dataset, dcmread, uid
 
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.exports.case import Entry, ExportedCase
+from lesionlens.engine.exports.header import replaced
 from lesionlens.engine.imaging import Role, Study, VolumeRef
 from lesionlens.engine.imaging.dicom.facts import patient_of
 from lesionlens.engine.imaging.dicom.files import UnusableFileError, read_file
+from lesionlens.engine.lesions.report import Signed
 
 MAKER = "LesionLens"
 VERSION = version("lesionlens")
@@ -47,18 +51,76 @@ def source_images(case: ExportedCase, role: Role) -> list[Dataset]:
     return images
 
 
-def new_series(number: int, what: str) -> dict[str, Any]:
-    """highdicom's arguments for a series of one file."""
+def new_series(
+    case: ExportedCase, number: int, what: str, *, is_report: bool = False
+) -> dict[str, Any]:
+    """highdicom's arguments for an object in a series of its own.
+
+    Once signed it keeps its UIDs, so an archive that gets it twice holds it once. Each addendum
+    makes a report the next instance of its series.
+    """
+    signature = case.findings.signature
+    addenda = signature.addenda if signature and is_report else ()
+    versions = signature and (signature, *addenda)
+    standing = "signed" if signature else "draft"
     return {
-        "series_instance_uid": uid.generate_uid(),
+        "series_instance_uid": lasting_uid(signature, f"{what} series"),
         "series_number": number,
-        "series_description": f"{MAKER} {what} (research use only)",
-        "sop_instance_uid": uid.generate_uid(),
-        "instance_number": 1,
+        "series_description": f"{MAKER} {what}, {standing} (research use only)",
+        "sop_instance_uid": lasting_uid(versions and versions[-1], what),
+        "instance_number": 1 + len(addenda),
         "manufacturer": MAKER,
         "software_versions": VERSION,
         "specific_character_set": "ISO_IR 192",
     }
+
+
+def new_object(
+    case: ExportedCase,
+    image: Dataset,
+    sop_class_uid: str,
+    modality: str,
+    number: int,
+    what: str,
+    *,
+    is_report: bool = False,
+) -> Dataset:
+    """An object in the image's study, of a class that highdicom does not build."""
+    dataset = SOPClass(
+        study_instance_uid=image.StudyInstanceUID,
+        sop_class_uid=sop_class_uid,
+        modality=modality,
+        transfer_syntax_uid=uid.ExplicitVRLittleEndian,
+        **new_series(case, number, what, is_report=is_report),
+    )
+    dataset.copy_patient_and_study_information(image)
+    return dated(dataset, made_at(case, is_report=is_report))
+
+
+def lasting_uid(signed: Signed | None, what: str) -> uid.UID:
+    """A new one each time for a draft."""
+    return uid.generate_uid(entropy_srcs=signed and [MAKER, signed.id, what])
+
+
+def made_at(case: ExportedCase, *, is_report: bool = False) -> datetime:
+    """When it was signed, or a report last added to; now for a draft."""
+    if (signature := case.findings.signature) is None:
+        return datetime.now()
+    return signature.addenda[-1].at if is_report and signature.addenda else signature.at
+
+
+def dated(dataset: Dataset, moment: datetime) -> Dataset:
+    for event in ("InstanceCreation", "Content"):
+        if f"{event}Date" in dataset:
+            dataset.update({f"{event}Date": f"{moment:%Y%m%d}", f"{event}Time": f"{moment:%H%M%S}"})
+    return dataset
+
+
+def reference_to(image: Dataset) -> Dataset:
+    reference = Dataset()
+    reference.ReferencedSOPClassUID = image.SOPClassUID
+    reference.ReferencedSOPInstanceUID = image.SOPInstanceUID
+    return reference
 
 
 def tracking_uid(entry: Entry) -> uid.UID:
@@ -66,10 +128,19 @@ def tracking_uid(entry: Entry) -> uid.UID:
     return uid.generate_uid(entropy_srcs=[MAKER, entry.lesion.id])
 
 
-def long_string(text: str) -> str:
-    """A user's text as DICOM's LO allows it: one line, no backslash, at most 64 bytes."""
+def one_line(text: str, most_bytes: int) -> str:
+    """A user's text without a control character or a backslash, cut to fit."""
     line = " ".join("".join(c if c.isprintable() else " " for c in text).split())
-    return line.replace("\\", "/").encode()[:64].decode(errors="ignore").strip() or "unnamed"
+    return line.replace("\\", "/").encode()[:most_bytes].decode(errors="ignore").strip()
+
+
+def long_string(text: str) -> str:
+    return one_line(text, 64) or "unnamed"
+
+
+def person_name(name: str) -> str:
+    """Nothing tells which word of a typed name is the family's, so all of it stands there."""
+    return one_line(re.sub("[=^]", " ", name), 63) + "^"
 
 
 def _headers(study: Study, ref: VolumeRef) -> list[Dataset]:
@@ -86,7 +157,5 @@ def _headers(study: Study, ref: VolumeRef) -> list[Dataset]:
         is_own = patient.id == study.patient.id and not patient.differs_from(study.patient)
         is_same = tags.text("StudyInstanceUID") in ("", study.uid)
         if not (is_own and is_same and tags.text("SOPInstanceUID") == image_uid):
-            raise InputError(
-                f"{path} has been replaced since the study was opened, so nothing was exported."
-            )
+            raise replaced(path)
     return headers

@@ -7,12 +7,20 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from lesionlens.engine.anatomy.gland import gland_medians
 from lesionlens.engine.exports.case import Entry
 from lesionlens.engine.exports.pages import GREY, INK, MM_PER_INCH
-from lesionlens.engine.exports.text import image_name
+from lesionlens.engine.exports.technique import image_name
+from lesionlens.engine.exports.viewing import Viewing
 from lesionlens.engine.imaging import PET_ROLES, Exam, Grid, Role, as_point
 from lesionlens.engine.imaging.roles import MRI_ROLES
-from lesionlens.engine.imaging.windowing import Windowing, format_unit, format_value, presets_for
+from lesionlens.engine.imaging.windowing import (
+    Windowing,
+    format_unit,
+    format_value,
+    gland_window,
+    presets_for,
+)
 from lesionlens.engine.models.classifier.prediction import Prediction
 from lesionlens.engine.models.classifier.wording import colour_of
 
@@ -24,7 +32,9 @@ _PAPERS = {"black": "white", "white": "black"}
 _TICK_POINTS = 5.8
 
 
-def key_images(exam: Exam, entry: Entry, width_mm: float, on_mip: Sequence[Entry] = ()) -> Figure:
+def key_images(
+    exam: Exam, entry: Entry, viewing: Viewing, width_mm: float, on_mip: Sequence[Entry] = ()
+) -> Figure:
     """Up to three, which together show a lesion best. With `on_mip`, a projection is the first."""
     figure = Figure(figsize=(width_mm / MM_PER_INCH, 0.326 * width_mm / MM_PER_INCH))
     places = (figure.add_axes((0.001 + 0.337 * n, 0.003, 0.324, 0.994)) for n in range(3))
@@ -36,21 +46,21 @@ def key_images(exam: Exam, entry: Entry, width_mm: float, on_mip: Sequence[Entry
         draw_mip(next(places), exam, on_mip)
         del images[1:2]  # the fused image shows the same section of the PET
     for (role, fused_role), axes in zip(images, places, strict=False):
-        _draw_section(axes, exam, entry, role, fused_role)
+        _draw_section(axes, exam, entry, viewing, role, fused_role)
     return figure
 
 
 def _draw_section(
-    axes: Axes, exam: Exam, entry: Entry, role: Role, fused_role: Role | None
+    axes: Axes, exam: Exam, entry: Entry, viewing: Viewing, role: Role, fused_role: Role | None
 ) -> None:
     """The axial section in which the lesion is widest, with the patient's right on the left."""
-    grid = _section_grid(exam, entry)
+    grid = _section_grid(exam, entry, viewing)
     is_pet = role in PET_ROLES
-    values, levels = _section(exam, entry, role, grid)
+    values, levels = _section(exam, entry, viewing, role, grid)
     axes.imshow(values, cmap="gray_r" if is_pet else "gray", vmin=levels.low, vmax=levels.high)
     shown = fused_role or role
     if fused_role:
-        values, levels = _section(exam, entry, fused_role, grid)
+        values, levels = _section(exam, entry, viewing, fused_role, grid)
         opacity = 0.75 * np.clip(2.5 * np.nan_to_num(values) / levels.high, 0, 1)
         axes.imshow(values, cmap="inferno", vmin=0, vmax=levels.high, alpha=opacity)
     else:
@@ -61,9 +71,11 @@ def _draw_section(
     name = "PET on CT" if fused_role else image_name(exam, shown)
     ink = "black" if is_pet else "white"
     _caption(axes, name, levels, volume.unit, ink)
-    bar = 20 / (_PIXELS * grid.spacing_mm[2])
+    width_mm = _PIXELS * grid.spacing_mm[2]
+    bar_mm = max(mm for mm in (1, 5, 10, 20, 50) if mm == 1 or mm < width_mm / 4)
+    bar = bar_mm / width_mm
     axes.plot((0.95 - bar, 0.95), (0.045, 0.045), color=ink, lw=1.2, transform=axes.transAxes)
-    _label(axes, 0.95, 0.085, "20 mm", ink)
+    _label(axes, 0.95, 0.085, f"{bar_mm} mm", ink)
 
 
 def draw_mip(axes: Axes, exam: Exam, entries: Sequence[Entry]) -> None:
@@ -82,7 +94,7 @@ def draw_mip(axes: Axes, exam: Exam, entries: Sequence[Entry]) -> None:
     for entry in entries:
         x, _, z = entry.measurements.centroid_mm
         axes.annotate(
-            str(entry.number), (x, z), (np.copysign(20, x - x_mm.mean()), 8),
+            entry.lesion.tag, (x, z), (np.copysign(20, x - x_mm.mean()), 8),
             textcoords="offset points", ha="center", fontsize=7, fontweight="bold",
             arrowprops={"arrowstyle": "->", "color": entry.lesion.colour, "shrinkB": 4},
         )  # fmt: skip
@@ -130,25 +142,34 @@ def _label(axes: Axes, x: float, y: float, text: str, ink: str) -> None:
     )  # fmt: skip
 
 
-def _section_grid(exam: Exam, entry: Entry) -> Grid:
+def _section_grid(exam: Exam, entry: Entry, viewing: Viewing) -> Grid:
     """In the outline's own most nearly axial plane, so that it is cut along its voxels."""
     axes = np.array(entry.mask.grid.axes, dtype=float)
     across = int(np.abs(axes[:, 2]).argmax())
     in_plane = np.delete(axes, across, axis=0)
     down, right = in_plane[np.argsort(np.abs(in_plane[:, 0]))]
     steps = np.array([axes[across], down * np.sign(down[1]), right * np.sign(right[0])])
-    width_mm = max(90 if exam.kind == "prostate" else 180, 2 * entry.measurements.diameter_mm)
-    steps *= width_mm / _PIXELS
+    diameter_mm = entry.measurements.diameter_mm
+    usual_mm = max(90 if exam.kind == "prostate" else 180, 2 * diameter_mm)
+    width_mm = max(viewing.width_mm or usual_mm, 1.2 * diameter_mm)
     centre_mm = np.mean(entry.measurements.diameter_ends_mm, axis=0)
+    # The reader's middle, or else the gland's, holds if all of the lesion is then in view.
+    if wanted_mm := viewing.centre_mm or (exam.gland and exam.gland.grid.centre_mm):
+        off_mm = steps[1:] @ (wanted_mm - centre_mm)
+        if np.abs(off_mm).max() < (width_mm - diameter_mm) / 2:
+            centre_mm += off_mm @ steps[1:]
+    steps *= width_mm / _PIXELS
     origin_mm = centre_mm - (_PIXELS - 1) / 2 * (steps[1] + steps[2])
     return Grid.from_steps((1, _PIXELS, _PIXELS), as_point(origin_mm), steps)
 
 
 def _section(
-    exam: Exam, entry: Entry, role: Role, grid: Grid
+    exam: Exam, entry: Entry, viewing: Viewing, role: Role, grid: Grid
 ) -> tuple[NDArray[np.float32], Windowing]:
     volume = exam.aligned(role)
     values = volume.resampled(grid, outside=np.nan).data[0]
+    if window := viewing.windows.get(role) or gland_window(role, gland_medians(exam).get(role, 0)):
+        return values, window
     presets = presets_for(volume, from_zero=role in PET_ROLES)
     uptake = entry.measurements.values.get(role)
     if role in PET_ROLES and uptake:

@@ -18,13 +18,13 @@ GREY = "#5B6675"
 MM_PER_INCH = 25.4
 
 TITLE = FontFace(emphasis="B", size_pt=17)
-SUBTITLE = FontFace(emphasis="B", size_pt=13)
 HEADING = FontFace(emphasis="B", size_pt=10.5, color="#0B5A8A")
 LARGE = FontFace(size_pt=10)
 STRONG = FontFace(emphasis="B", size_pt=9)
 BODY = FontFace(size_pt=9)
 FINE = FontFace(size_pt=7.5)
 FINE_STRONG = FontFace(emphasis="B", size_pt=7.5)
+FINEST = FontFace(size_pt=6.2)
 SMALL = FontFace(size_pt=7.5, color=GREY)
 
 _FONT = "DejaVu Sans"
@@ -45,8 +45,8 @@ class Pages(FPDF):
     def __init__(self, header: str, footer: str) -> None:
         super().__init__(format="A4")
         self._header, self._footer = header[:_HEADER_CHARACTERS], footer
-        self.set_margins(18, 20)
-        self.set_auto_page_break(True, 19)
+        self.set_margins(18, 17)
+        self.set_auto_page_break(True, 17)
         self.c_margin = 0
         self.alias_nb_pages(_PAGE_COUNT)
         bundled = Path(matplotlib.get_data_path(), "fonts", "ttf")
@@ -70,17 +70,22 @@ class Pages(FPDF):
             self.cell(self.epw - 17, text=self._legible(self._footer))
             self.cell(text=f"Page {self.page_no()} of {_PAGE_COUNT}")
 
+    @property
+    def room_mm(self) -> float:
+        """What is left of this page."""
+        return self.page_break_trigger - self.y
+
     def make_room(self, height_mm: float) -> None:
         if self.will_page_break(height_mm):
             self.add_page()
 
     def heading(self, text: str, *, keep_mm: float = 10.0) -> None:
         """A section's title, on the same page as the first `keep_mm` of the section."""
-        self.ln(3.5)
+        self.ln(2.5)
         self.make_room(8 + keep_mm)
         self.paragraph(text, HEADING)
         self.line(self.l_margin, self.y, self.l_margin + self.epw, self.y)
-        self.ln(1.6)
+        self.ln(1.3)
 
     def paragraph(
         self, text: str, style: FontFace = BODY, *, indent_mm: float = 0.0, shade: str = ""
@@ -99,6 +104,32 @@ class Pages(FPDF):
             with self.use_font_face(SMALL.replace(size_pt=style.size_pt)):
                 self.cell(h=_LINE_SPACING * self.font_size, text=self._legible(name))
             self.paragraph(words, style, indent_mm=21)
+
+    def paired_facts(self, facts: Sequence[tuple[str, str]]) -> None:
+        """As `facts`, two to a row."""
+        name_style = SMALL.replace(size_pt=STRONG.size_pt)
+        with self.table(
+            col_widths=(21, 66, 21, 66),
+            first_row_as_headings=False,
+            borders_layout="NONE",
+            line_height=4.5,
+            text_align="L",
+            v_align="T",
+        ) as table:
+            for start in range(0, len(facts), 2):
+                row = table.row()
+                pair = facts[start : start + 2]
+                for name, words in pair:
+                    row.cell(name, style=name_style)
+                    row.cell(self._legible(words), style=STRONG, colspan=1 if pair[1:] else 3)
+
+    def label(self, text: str, x: float, y: float, style: FontFace, *, centred: bool) -> None:
+        """A word of a drawing, whose middle is at the height `y`."""
+        with self.use_font_face(style):
+            text = self._legible(text)
+            self.text(
+                x - centred * self.get_string_width(text) / 2, y + 0.35 * self.font_size, text
+            )
 
     def columns(
         self, rows: Sequence[Sequence[str]], shares: Sequence[float], head: FontFace, align: str

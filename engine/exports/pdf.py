@@ -1,113 +1,168 @@
-"""The PDF: a first page for the referring doctor, then the evidence for each lesion."""
+"""The PDF: the reader's report with its map and key images, then the model's section."""
 
 from datetime import UTC, datetime
-from pathlib import Path
 
 from lesionlens.engine.exports import figures, text
 from lesionlens.engine.exports.case import Entry, ExportedCase
+from lesionlens.engine.exports.document import Document
+from lesionlens.engine.exports.map_figure import draw_sector_map
 from lesionlens.engine.exports.pages import (
     FINE,
     FINE_STRONG,
+    FINEST,
     LARGE,
     SMALL,
     STRONG,
-    SUBTITLE,
     TITLE,
     Pages,
 )
+from lesionlens.engine.exports.technique import image_name
 from lesionlens.engine.imaging import ROLE_NAMES, format_point
 from lesionlens.engine.lesions.wording import format_value
 from lesionlens.engine.models.classifier.prediction import Prediction
 from lesionlens.engine.models.classifier.wording import describe_card
 from lesionlens.engine.progress import Progress, silent
 
-_BAR_MM = 2.3
+_BAR_MM = 2.1
+_HEADING_MM = 11.0
+_RESULT_MM = 100.0
+_LEAST_IMAGES_MM = 132.0
+"""The key images' width where room is short. They are a third as high."""
 _SHADE = "#EAF1F7"
 _MODEL_SHADE = "#F1F1F1"
 _CAUTION_SHADE = "#FCF1DC"
 
 
-def write_pdf(case: ExportedCase, path: Path, progress: Progress = silent) -> None:
-    patient = " · ".join(value for name, value in text.identity(case) if name != "Study")
-    pages = Pages(header=f"{text.title(case)} · {patient}", footer=text.disclaimer(case))
-    pages.set_title(text.title(case))
+def make_pdf(case: ExportedCase, progress: Progress = silent) -> bytes:
+    said, status = text.document_of(case), text.status_of(case)
+    patient = (value for name, value in said.identity if name not in ("Study", "Sex, age"))
+    header = " · ".join([f"{said.title} ({status})", *patient])
+    pages = Pages(header=header, footer=text.disclaimer(case))
+    pages.set_title(said.title)
     pages.set_creator("LesionLens")
     if case.hide_identity:
         pages.set_creation_date(datetime(1970, 1, 1, tzinfo=UTC))  # today is often the study's date
-    _first_page(pages, case)
-    for entry in case.entries:
-        progress("Drawing the report", entry.number - 1, len(case.entries))
-        _lesion_page(pages, case, entry)
+    elif signature := case.findings.signature:
+        pages.set_creation_date(signature.at)
+    by_id = {entry.lesion.id: entry for entry in case.entries}
+    entries = [by_id[words.id] for words in said.lesions]
+    _head(pages, case, said)
+    _findings(pages, case, said, entries)
+    _follow_up(pages, case, said)
+    for done, entry in enumerate(entries):
+        progress("Drawing the report", done, len(entries))
+        _key_images(pages, case, entry, with_mip=case.exam.kind == "petct" and not done)
+    _models(pages, case, said, entries, progress)
     progress("Writing the report", 0, 0)
-    pages.output(path)
+    return bytes(pages.output())
 
 
-def _first_page(pages: Pages, case: ExportedCase) -> None:
-    pages.paragraph(text.title(case), TITLE)
-    pages.ln(2)
-    pages.facts(text.identity(case), STRONG)
+def _head(pages: Pages, case: ExportedCase, said: Document) -> None:
+    pages.paragraph(said.title, TITLE)
+    pages.ln(1)
+    pages.paired_facts(said.identity)
+    pages.ln(1)
+    pages.paragraph(text.standing(case), STRONG, shade="" if case.signed else _CAUTION_SHADE)
+    for title, addendum in text.addenda(case):
+        pages.heading(title)
+        pages.paragraph(addendum, shade=_CAUTION_SHADE)
 
     pages.heading("Impression")
-    impression, automatic, _ = text.impression(case).partition(text.AUTOMATIC)
-    pages.paragraph(impression, LARGE, shade=_SHADE)
-    if automatic:
+    pages.paragraph(said.conclusion, LARGE, shade=_SHADE)
+    if note := text.summary_note(case, said):
         pages.ln(1)
-        pages.paragraph(automatic, SMALL)
+        pages.paragraph(note, SMALL)
+    if said.indication:
+        pages.heading("Indication")
+        pages.paragraph(said.indication)
+    pages.heading("Technique")
+    pages.paragraph(" ".join(said.technique), FINE)
 
+
+def _findings(pages: Pages, case: ExportedCase, said: Document, entries: list[Entry]) -> None:
     pages.heading("Findings")
-    for line in text.study_lines(case) + ([] if case.entries else [text.NO_LESION]):
+    for line in said.study_lines:
         pages.paragraph(line)
-    for entry in case.entries:
+    for entry, words in zip(entries, said.lesions, strict=True):
         pages.ln(1)
         pages.make_room(18)
         with pages.local_context(fill_color=entry.lesion.colour):
             pages.rect(pages.l_margin, pages.y + 0.9, 2.6, 2.6, "F")
-        pages.paragraph(text.lesion_title(entry), STRONG, indent_mm=4.5)
-        pages.paragraph("\n".join(text.lesion_lines(entry)), indent_mm=4.5)
-    if case.entries:
-        lead = text.leading_entry(case)
-        pages.heading(f"Key images: {lead.lesion.name}", keep_mm=pages.epw / 3)
-        marked = case.entries if case.exam.kind == "petct" else ()
-        pages.figures([figures.key_images(case.exam, lead, pages.epw, on_mip=marked)])
-
-    pages.heading("Technique")
-    pages.paragraph(" ".join(text.technique(case)), FINE)
-    if results := text.model_results(case):
-        pages.heading(text.MODEL_OUTPUT, keep_mm=25)
-        pages.paragraph("\n".join(results), shade=_MODEL_SHADE)
-        pages.ln(1)
-        pages.paragraph("\n".join(text.model_context(case)), FINE)
-
-
-def _lesion_page(pages: Pages, case: ExportedCase, entry: Entry) -> None:
-    pages.add_page()
-    pages.paragraph(text.lesion_title(entry), SUBTITLE)
+        pages.paragraph(words.title, STRONG, indent_mm=4.5)
+        pages.paragraph("\n".join(words.lines), indent_mm=4.5)
     pages.ln(1)
-    pages.figures([figures.key_images(case.exam, entry, 136 if entry.predictions else pages.epw)])
-    centre = f"Centred at {format_point(entry.measurements.centroid_mm)} (LPS)."
-    pages.paragraph(" ".join([*text.lesion_lines(entry), centre]), FINE)
-    pages.ln(1)
-    rows = [["", "Minimum", "Median", "Mean", "Maximum", "SD", "Voxels"]]
+    for line in said.closing_lines:
+        pages.paragraph(line)
+    if any(entry.sectors for entry in entries):
+        draw_sector_map(pages, entries)
+
+
+def _follow_up(pages: Pages, case: ExportedCase, said: Document) -> None:
+    for passage in said.follow_up:
+        pages.heading(passage.title, keep_mm=18)
+        for line in passage.lines:
+            pages.paragraph(line)
+        if passage.table:
+            pages.ln(1)
+            widths = [2 + min(max(map(len, each)), 30) for each in zip(*passage.table, strict=True)]
+            pages.columns(passage.table, widths, SMALL, "L" * len(widths))
+
+
+def _key_images(pages: Pages, case: ExportedCase, entry: Entry, *, with_mip: bool) -> None:
+    width_mm = min(3 * (pages.room_mm - _HEADING_MM), pages.epw)
+    if width_mm < _LEAST_IMAGES_MM:  # on the next page, a lone lesion's model needs the rest
+        width_mm = _LEAST_IMAGES_MM if entry.predictions and len(case.entries) == 1 else pages.epw
+    pages.heading(f"Key images: {entry.lesion.name}", keep_mm=width_mm / 3)
+    marked = case.entries if with_mip else ()
+    pages.figures([figures.key_images(case.exam, entry, case.viewing, width_mm, marked)])
+    centre = f"At {format_point(entry.measurements.centroid_mm)} LPS"
+    rows = [[centre, "Minimum", "Median", "Mean", "Maximum", "SD", "Voxels"]]
     for role, values in entry.measurements.values.items():
-        name = f"{text.image_name(case.exam, role)}, {values.unit or 'arbitrary units'}"
+        name = f"{image_name(case.exam, role)}, {values.unit or 'arbitrary units'}"
         numbers = (values.min, values.median, values.mean, values.max, values.sd)
         rows.append([name, *(format_value(each, values) for each in numbers), str(values.voxels)])
-    pages.columns(rows, (54, *(20,) * 6), SMALL, "LRRRRRR")
-    for prediction in entry.predictions:
-        _prediction(pages, case, prediction)
-    if entry.failures:
-        pages.heading(text.MODEL_OUTPUT)
-        pages.paragraph("\n".join(entry.failures))
+    pages.make_room(4 * len(rows))
+    pages.columns(rows, (66, *(18,) * 6), SMALL, "LRRRRRR")
 
 
-def _prediction(pages: Pages, case: ExportedCase, prediction: Prediction) -> None:
+def _models(
+    pages: Pages, case: ExportedCase, said: Document, entries: list[Entry], progress: Progress
+) -> None:
+    """It never shares the first page, so that the reader's report can be passed on without it."""
+    if not any(words.model_lines for words in said.lesions):
+        return
+    if pages.page_no() == 1:
+        pages.add_page()
+    pages.heading(text.MODEL_OUTPUT, keep_mm=_RESULT_MM)
+    for done, (entry, words) in enumerate(zip(entries, said.lesions, strict=True)):
+        progress("Drawing the model's results", done, len(entries))
+        if words.model_lines:
+            pages.make_room(_RESULT_MM if entry.predictions else 20)
+            if len(entries) > 1:
+                pages.paragraph(entry.lesion.name, STRONG)
+            is_sound = all(each.reliable for each in entry.predictions)
+            shade = _MODEL_SHADE if is_sound else _CAUTION_SHADE
+            pages.paragraph("\n".join(words.model_lines), shade=shade)
+            pages.ln(2)
+        for prediction in entry.predictions:
+            if len(entry.predictions) > 1:
+                pages.make_room(_RESULT_MM)
+                pages.paragraph(f"{prediction.model}, version {prediction.model_hash}", SMALL)
+            _explanation(pages, case, prediction)
+    made_by = {each.model_hash: each for entry in entries for each in entry.predictions}
+    for prediction, context in zip(made_by.values(), said.model_context, strict=False):
+        pages.ln(1.5)
+        pages.paragraph(context, FINE)
+        pages.ln(1)
+        if card := case.card_of(prediction):
+            pages.facts(describe_card(card), FINEST)
+        else:
+            pages.paragraph("This version of the model is no longer installed.", FINE)
+
+
+def _explanation(pages: Pages, case: ExportedCase, prediction: Prediction) -> None:
     card = case.card_of(prediction)
     bars_mm = min(_BAR_MM * len(prediction.views), 200) + 6
-    pages.heading(text.MODEL_OUTPUT, keep_mm=bars_mm + 25)
-    pages.paragraph(f"{prediction.model}, version {prediction.model_hash}", FINE_STRONG)
-    shade = _MODEL_SHADE if prediction.reliable else _CAUTION_SHADE
-    pages.paragraph(text.result_line(prediction), shade=shade)
-    pages.ln(2)
     severe = [view.name for view in card.views if view.severe] if card else []
     for start in range(0, len(prediction.classes), 2):
         pair = prediction.classes[start : start + 2]
@@ -129,11 +184,7 @@ def _prediction(pages: Pages, case: ExportedCase, prediction: Prediction) -> Non
         shares = " · ".join(f"{ROLE_NAMES[role]} {_score(value, '+')}" for role, value in channels)
         checks = {"Stability": prediction.movement, "By image": shares}
         pages.facts(((name, words) for name, words in checks.items() if words), FINE)
-    if card:
-        pages.facts(describe_card(card), FINE)
-    else:
-        pages.paragraph("This version of the model is no longer installed.", FINE)
-        pages.paragraph(" ".join(prediction.context), FINE)
+    pages.ln(1.5)
 
 
 def _bars_title(prediction: Prediction, name: str) -> str:

@@ -24,11 +24,18 @@ def outlined_on(lesion: Lesion, exam: Exam) -> Role:
 
 def place_of(point_mm: Point, study: Study, exam: Exam, role: Role) -> str:
     """Such as "MR series 4, image 9", as the panes name it; in millimetres if it has no numbers."""
+    if image := image_of(point_mm, study, exam, role):
+        modality = study.series_of(study.roles[role]).modality
+        return f"{'PET' if modality == 'PT' else modality} {image}"
+    return f"at {format_point(point_mm)} LPS"
+
+
+def image_of(point_mm: Point, study: Study, exam: Exam, role: Role) -> str:
+    """Such as "series 4, image 9"; empty if no viewer has numbers for it."""
     ref, grid = study.roles[role], exam.aligned(role).grid
     series, voxel = study.series_of(ref), grid.voxel_at(point_mm)
     if series.number is not None and voxel:
         unmoved_mm = exam.volume(role).grid.to_patient(voxel)
         if image := study.stack(ref).image_at(unmoved_mm):
-            modality = "PET" if series.modality == "PT" else series.modality
-            return f"{modality} series {series.number}, {image}"
-    return f"at {format_point(point_mm)} LPS"
+            return f"series {series.number}, {image}"
+    return ""

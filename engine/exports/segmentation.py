@@ -40,13 +40,13 @@ def make_segmentation(case: ExportedCase) -> tuple[Dataset, list[Dataset]]:
         device_serial_number="0",
         content_label="LESIONS",
         content_description=RESEARCH_ONLY,
-        **dicom.new_series(_SERIES_NUMBER, "lesions"),
+        **dicom.new_series(case, _SERIES_NUMBER, "lesions"),
     )
     # highdicom copies these from the images, whose own can be absent, negative, or not the
     # distance between slices. A lesion of one slice has nothing else to give its depth.
     measures = segmentation.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0]
     measures.SliceThickness = measures.SpacingBetweenSlices = round(grid.spacing_mm[0], 6)
-    return segmentation, images
+    return dicom.dated(segmentation, dicom.made_at(case)), images
 
 
 def _volume(case: ExportedCase, grid: Grid) -> hd.Volume:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from lesionlens.engine.exports import text
+from lesionlens.engine.exports import lesion_text, text
 from lesionlens.engine.exports.case import Entry, ExportedCase
 from lesionlens.engine.exports.masks import mask_file_name
 from lesionlens.engine.models.classifier.prediction import Prediction
@@ -13,13 +13,14 @@ _ALWAYS = ("patient", "study_uid", "study_date", "lesion", "name", "mask", "volu
 
 def write_csv(case: ExportedCase, path: Path) -> None:
     """A value that is unknown, hidden or withheld is an empty cell."""
-    rows = [_row(case, entry) for entry in case.entries]
+    technique = " ".join(text.document_of(case).technique)
+    rows = [_row(case, entry, technique) for entry in case.entries]
     header = [*dict.fromkeys([*_ALWAYS, *(name for row in rows for name in row)])]
     notice = text.disclaimer(case)
     write_table(path, [*header, "notice"], ([*map(row.get, header), notice] for row in rows))
 
 
-def _row(case: ExportedCase, entry: Entry) -> dict[str, Cell]:
+def _row(case: ExportedCase, entry: Entry, technique: str) -> dict[str, Cell]:
     study, lesion, measured = case.study, entry.lesion, entry.measurements
     row: dict[str, Cell] = {}
     if not case.hide_identity:
@@ -48,7 +49,9 @@ def _row(case: ExportedCase, entry: Entry) -> dict[str, Cell]:
     row |= {
         "label": lesion.pathology,
         "warnings": " ".join([*measured.warnings, *entry.failures]),
-        "technique": " ".join(text.technique(case)),
+        "technique": technique,
+        "site": lesion.site,
+        "status": text.status_of(case),
     }
     for prediction in entry.predictions:
         row |= _model_cells(prediction)
@@ -61,6 +64,7 @@ def _prostate_cells(case: ExportedCase, entry: Entry) -> dict[str, Cell]:
     return {
         "pirads": entry.category.value if entry.category else None,
         **{f"pirads_{name}": value for name, value in scores.items()},
+        "pirads_sectors": "; ".join(scores.get("sectors", ())) or None,
         "index_lesion": entry.is_index,
         "came_first": entry.lesion.came_first,
         "gland_ml": case.gland.volume_ml if case.gland else None,
@@ -77,7 +81,7 @@ def _model_cells(prediction: Prediction) -> dict[str, Cell]:
         "threshold": prediction.standing.threshold,
         "band": prediction.band,
         "verdict": prediction.verdict,
-        "result": text.result_line(prediction),
+        "result": lesion_text.result_line(prediction),
         "context": " ".join(prediction.context),
     }
     return {f"{prediction.model}:{name}": value for name, value in cells.items()}

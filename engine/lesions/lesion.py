@@ -1,5 +1,6 @@
 """A finding, kept in patient space."""
 
+import re
 import uuid
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -58,6 +59,11 @@ class Lesion:
     def region_id(self) -> str:
         """For one part of a mask file's region, the id that the whole region would have."""
         return self.id.partition(".")[0]
+
+    @property
+    def tag(self) -> str:
+        """What stands for it on a map: the number that its name ends with, or else its initial."""
+        return re.findall(r"\d{1,2}$|$", self.name)[0] or self.name[:1].upper()
 
     def kept(self) -> "Lesion":
         return replace(self, provisional=False, overlay=False)

@@ -22,6 +22,8 @@ class PiradsScores:
     zone: Zone | None = None
     side: Side | None = None
     level: Level | None = None
+    sectors: tuple[str, ...] = ()
+    """The regions of the sector map, by name: "right mid PZpl"."""
     t2: Score | None = None
     dwi: Score | None = None
     dce: Contrast | None = None

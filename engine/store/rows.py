@@ -4,6 +4,7 @@ import base64
 import sqlite3
 import zlib
 from dataclasses import replace
+from typing import Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict
 
@@ -15,6 +16,17 @@ from lesionlens.engine.models.classifier.prediction import Prediction
 from lesionlens.engine.store.database import database_path
 from lesionlens.engine.store.work import Work
 
+PackedMask: TypeAlias = tuple[Grid, str]
+"""Its bits are packed, and in base 64."""
+
+
+def pack_mask(mask: Mask) -> PackedMask:
+    return mask.grid, base64.b64encode(mask.packed()).decode()
+
+
+def unpack_mask(packed: PackedMask | None) -> Mask | None:
+    return packed and Mask.unpacked(base64.b64decode(packed[1]), packed[0])
+
 
 class _Body(BaseModel):
     model_config = ConfigDict(arbitrary_types_allowed=True, defer_build=True)
@@ -24,8 +36,7 @@ class _StudyBody(_Body):
     findings: Findings
     choices: Choices
     use_alignment: bool
-    gland: tuple[Grid, str] | None = None
-    """Its mask is packed, and in base 64."""
+    gland: PackedMask | None = None
 
 
 class _LesionBody(_Body):
@@ -33,12 +44,33 @@ class _LesionBody(_Body):
     grid: Grid | None
 
 
+class PackedFindings(_Body):
+    """Findings with all their masks, as one piece of JSON."""
+
+    rest: Findings
+    lesions: tuple[tuple[Lesion, PackedMask | None], ...]
+    gland: PackedMask | None
+
+    @classmethod
+    def of(cls, findings: Findings) -> Self:
+        lesions = ((replace(e, mask=None), e.mask and pack_mask(e.mask)) for e in findings.lesions)
+        return cls(
+            rest=replace(findings, lesions=(), gland=None),
+            lesions=tuple(lesions),
+            gland=findings.gland and pack_mask(findings.gland),
+        )
+
+    def unpacked(self) -> Findings:
+        lesions = tuple(replace(lesion, mask=unpack_mask(mask)) for lesion, mask in self.lesions)
+        return replace(self.rest, lesions=lesions, gland=unpack_mask(self.gland))
+
+
 def study_body(work: Work) -> str:
     """All of the work but its lesions and predictions, which have rows of their own."""
     findings = replace(work.findings, lesions=(), gland=None)
     body = _StudyBody(findings=findings, choices=work.choices, use_alignment=work.use_alignment)
     if gland := work.findings.gland:
-        body.gland = gland.grid, base64.b64encode(gland.packed()).decode()
+        body.gland = pack_mask(gland)
     return body.model_dump_json()
 
 
@@ -56,7 +88,7 @@ def read_work(database: sqlite3.Connection, study_key: str, images: str) -> Work
     )
     try:
         body = _StudyBody.model_validate_json(study[0])
-        gland = body.gland and Mask.unpacked(base64.b64decode(body.gland[1]), body.gland[0])
+        gland = unpack_mask(body.gland)
         return Work(
             findings=replace(
                 body.findings, gland=gland, lesions=tuple(_lesion(*row) for row in lesion_rows)

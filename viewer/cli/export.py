@@ -10,7 +10,7 @@ import click
 
 from lesionlens import engine
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.lesions.findings import Findings
+from lesionlens.engine.lesions.findings import LOCKED, Findings
 from lesionlens.engine.progress import Progress
 from lesionlens.engine.store.work import Work
 from lesionlens.viewer.cli.console import (
@@ -44,6 +44,8 @@ if TYPE_CHECKING:
 @click.option("--no-model", is_flag=True, help="Report no prediction.")
 @device_option
 @click.option("--impression", metavar="TEXT", help="The report's impression.")
+@click.option("--indication", metavar="TEXT", help="Why the exam was made.")
+@click.option("--psa", type=float, metavar="NG_ML", help="The PSA, for its density.")
 @click.option("--hide-identity", is_flag=True, help="Name no patient, and so write no DICOM.")
 @json_option
 def command(
@@ -55,10 +57,15 @@ def command(
     no_model: bool,
     device: str,
     impression: str | None,
+    indication: str | None,
+    psa: float | None,
     hide_identity: bool,
     as_json: bool,
 ) -> None:
-    """Write lesions as DICOM SEG and SR, NIfTI masks, a CSV table, a PDF and text."""
+    """Write a report as PDF, text and DICOM, and its lesions as SEG, RTSTRUCT, NIfTI and CSV.
+
+    The report is a draft, unless --saved finds one that was signed in the window.
+    """
     if not saved:
         where.check()
     elif where != LesionChoice():
@@ -85,13 +92,15 @@ def command(
             exam = source.open(progress)
             work = Work(findings=Findings(lesions=where.lesions(exam)))
             chosen = chosen or catalog.default_model(exam)
-        findings = work.findings
+        findings = _entered(work.findings, impression, indication, psa, no_model=no_model)
+        if findings.signature and (chosen or work.findings.why_locked(findings)):
+            raise InputError(f"{LOCKED} Export it with --saved alone.")
         exported = engine.export(
             exam,
-            findings if impression is None else replace(findings, impression=impression),
+            findings,
             folder,
             engine.load_model(chosen, device) if chosen and not no_model else None,
-            predictions={} if no_model else work.predictions,
+            predictions=work.predictions,
             hide_identity=hide_identity,
             progress=progress,
         )
@@ -99,6 +108,8 @@ def command(
     notes = [*exported.notes, *where.repeated(findings.lesions)]
     overlays = (lesion for lesion in findings.lesions if lesion.overlay)
     notes += [f"{lesion.name} is left out: it is an overlay, and no lesion." for lesion in overlays]
+    if not findings.signature:
+        notes.append("The report is a draft: only a reader at the window can sign it.")
     if not (chosen or saved or no_model):
         notes.append(why_no_model(exam, catalog.models_for(exam)))
     if as_json:
@@ -106,6 +117,29 @@ def command(
         return
     for line in (*exported.files, *(f"Note: {note}" for note in dict.fromkeys(notes))):
         click.echo(line)
+
+
+def _entered(
+    findings: Findings,
+    impression: str | None,
+    indication: str | None,
+    psa: float | None,
+    *,
+    no_model: bool,
+) -> Findings:
+    if psa is not None and not 0 < psa < 100_000:
+        raise InputError(f"--psa takes a number above 0, in ng/mL, and {psa:g} is no PSA.")
+    report = findings.report
+    return replace(
+        findings,
+        impression=findings.impression if impression is None else impression,
+        psa_ng_ml=psa or findings.psa_ng_ml,
+        report=replace(
+            report,
+            indication=report.indication if indication is None else indication,
+            with_model=report.with_model and not no_model,
+        ),
+    )
 
 
 def _saved(source: StudyChoice, progress: Progress) -> tuple[OpenExam, Work]:
@@ -119,5 +153,6 @@ def _saved(source: StudyChoice, progress: Progress) -> tuple[OpenExam, Work]:
     for lesion in work.findings.lesions:
         if lesion.provisional:
             click.echo(f"{lesion.name} is left out: it was clicked, but not kept.", err=True)
-    exam = engine.open_study(choose(study, work.choices), progress=progress)
+    needs_gland = not work.findings.signature
+    exam = engine.open_study(choose(study, work.choices), gland=needs_gland, progress=progress)
     return exam if work.use_alignment else replace(exam, alignment=None), work

@@ -1,7 +1,8 @@
 """Saves every change at once, off the GUI thread, and brings it back when the study reopens."""
 
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 
@@ -10,6 +11,8 @@ from PySide6.QtWidgets import QMessageBox, QWidget
 
 from lesionlens.engine.errors import SaveError
 from lesionlens.engine.imaging import Study
+from lesionlens.engine.lesions.findings import LOCKED
+from lesionlens.engine.lesions.report import Signature
 from lesionlens.engine.store.study_store import StudyStore
 from lesionlens.engine.store.work import Work
 from lesionlens.viewer.actions import Action
@@ -22,6 +25,17 @@ _RETRY_MS = 3000
 
 def _key(study: Study) -> str:
     return f"{study.long_key} {hash(study.identity.image_uids)}"
+
+
+def _why_not_kept(own: Signature | None, stored: Signature | None) -> str:
+    if stored and (own is None or own.id != stored.id):
+        return (
+            "This report was signed in another window, so what you changed here since is not in "
+            "it. Write that as an addendum."
+        )
+    if own and not stored:
+        return "Not signed: another window has changed this case. Check it, and sign again."
+    return ""
 
 
 class _Outbox:
@@ -75,7 +89,7 @@ class Saving(QObject):
                 "File",
                 "Delete this study’s saved work…",
                 self._ask_to_delete,
-                enabled=lambda: self._open is not None,
+                enabled=self._may_delete,
                 starts_group=True,
             )
         ]
@@ -89,13 +103,7 @@ class Saving(QObject):
 
     def shut_down(self) -> None:
         for outbox in list(self._unsaved.values()):
-            self._jobs.cancel(f"save {outbox.key}")
-            try:
-                outbox.send()
-            except SaveError as error:
-                self._failed(outbox, str(error))
-            else:
-                self._saved(outbox, False)
+            self._send_now(outbox)
 
     def delete_work(self) -> None:
         """Remove the open study's work from the disk and from the window."""
@@ -109,6 +117,10 @@ class Saving(QObject):
             self._saved(outbox, False)
             self._show(Work())
             self._state.notice.emit("This study’s saved work was deleted.")
+
+    def _may_delete(self) -> bool:
+        study, is_signed = self._state.session.study, self._state.findings.signature is not None
+        return bool(self._open and study and (study.phantom or not is_signed))
 
     def _follow_study(self) -> None:
         study = self._state.session.study
@@ -132,9 +144,19 @@ class Saving(QObject):
             self._open = None
 
     def _follow_work(self) -> None:
-        if self._open and not self._restoring and (work := self._work()) != self._open.newest:
-            self._open.newest = work
-            self._send(self._open)
+        outbox, state = self._open, self._state
+        if outbox is None or self._restoring or (work := self._work()) == outbox.newest:
+            return
+        before = outbox.newest
+        if before.findings.signature and not work.has_images_of(before):
+            with self._unheard():
+                state.choices, state.use_alignment = before.choices, before.use_alignment
+            state.problem.emit(f"{LOCKED} Its roles, SUV and alignment stay as they were.")
+            return
+        outbox.newest = work
+        # The store may refuse a signature, and nothing may be exported under it before that.
+        is_signing = work.findings.signature != before.findings.signature
+        (self._send_now if is_signing else self._send)(outbox)
 
     def _work(self) -> Work:
         state = self._state
@@ -151,9 +173,17 @@ class Saving(QObject):
             },
         )
 
-    def _show(self, work: Work) -> None:
+    @contextmanager
+    def _unheard(self) -> Iterator[None]:
+        """For changes of the state that are not the user's."""
         self._restoring = True
         try:
+            yield
+        finally:
+            self._restoring = False
+
+    def _show(self, work: Work) -> None:
+        with self._unheard():
             state, session = self._state, self._state.session
             if session.revision_choices != work.choices:
                 session.revise(work.choices)
@@ -165,8 +195,6 @@ class Saving(QObject):
                 for each in work.predictions_for(lesion.id)
             }
             state.keep_results(stored)
-        finally:
-            self._restoring = False
 
     def _send_all(self) -> None:
         for outbox in list(self._unsaved.values()):
@@ -184,6 +212,16 @@ class Saving(QObject):
             )
         )
 
+    def _send_now(self, outbox: _Outbox) -> None:
+        self._unsaved[outbox.key] = outbox
+        self._jobs.cancel(f"save {outbox.key}")
+        try:
+            differs = outbox.send()
+        except SaveError as error:
+            self._failed(outbox, str(error))
+        else:
+            self._saved(outbox, differs)
+
     def _saved(self, outbox: _Outbox, others_saved_more: bool) -> None:
         outbox.error = ""
         self._unsaved.pop(outbox.key, None)
@@ -191,8 +229,12 @@ class Saving(QObject):
         is_settled = self._state.findings == outbox.newest.findings
         if others_saved_more and outbox is self._open and is_settled:
             with suppress(SaveError):  # the next save tells again that there is more
-                self._show(outbox.load())
-                self._state.notice.emit("Changes from another window were added.")
+                own, stored = outbox.newest, outbox.load()
+                self._show(stored)
+                if why := _why_not_kept(own.findings.signature, stored.findings.signature):
+                    self._state.problem.emit(why)
+                else:
+                    self._state.notice.emit("Changes from another window were added.")
 
     def _failed(self, outbox: _Outbox, message: str) -> None:
         outbox.error = message

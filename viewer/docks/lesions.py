@@ -1,15 +1,14 @@
-"""The Lesions dock: the table, the selected lesion in full, and what is said of the whole study."""
+"""The Lesions dock: the table, and the selected lesion in full."""
 
 from dataclasses import replace
 
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import (
     QGridLayout,
     QLabel,
     QLineEdit,
     QMenu,
-    QPlainTextEdit,
     QVBoxLayout,
     QWidget,
 )
@@ -49,21 +48,18 @@ class LesionsDock(QWidget):
         self.uptake = Uptake(state)
         self.keep = button("Keep", "Keep it when you click elsewhere (Enter)", state.keep_selected)
         self.delete = button("Delete", "Delete this lesion (Del)", state.delete_lesion)
+        self.rename = button("Rename", "Or double-click its row", self.table.rename)
         self.colour = button("Colour", "Change its colour", self._offer_colours)
         self.colours = QMenu(self)
         for colour, name in zip(LESION_COLOURS, _COLOUR_NAMES, strict=True):
             self.colours.addAction(swatch(colour), name).setData(colour)
         self.pathology = QLineEdit(placeholderText="Pathology label, for training")
-        self.impression = QPlainTextEdit(placeholderText="Impression, for the report")
-        self.impression.setTabChangesFocus(True)
-        self.impression.setFixedHeight(4 * self.fontMetrics().lineSpacing())
 
         self._selection = QWidget()
         parts = QVBoxLayout(self._selection)
         parts.setContentsMargins(0, 0, 0, 0)
         parts.setSpacing(3)
-        rename = button("Rename", "Or double-click its row", self.table.rename)
-        parts.addLayout(row(self.keep, rename, self.colour, self.delete))
+        parts.addLayout(row(self.keep, self.rename, self.colour, self.delete))
         # Warnings come and go while the slider is held, so they lie below it.
         for part in (self.controls, self.warnings, self.facts, self.pathology):
             parts.addWidget(part)
@@ -74,14 +70,12 @@ class LesionsDock(QWidget):
             self.table,
             self._selection,
             self.uptake,
-            self.impression,
         ):
             column.addWidget(whole)
         column.addStretch()
 
         self.colours.triggered.connect(self._recolour)
         self.pathology.textEdited.connect(self._label)
-        self.impression.textChanged.connect(self._write_impression)
         for signal in (
             state.exam_changed,
             state.findings_changed,
@@ -106,10 +100,6 @@ class LesionsDock(QWidget):
             findings = self._state.findings.with_lesion(labelled)
             self._state.edit(findings, "label pathology", gesture=("pathology", lesion.id))
 
-    def _write_impression(self) -> None:
-        findings = replace(self._state.findings, impression=self.impression.toPlainText())
-        self._state.edit(findings, "write impression", gesture="impression")
-
     def _refresh(self) -> None:
         state, lesion, findings = self._state, self._state.selected, self._state.findings
         verb = "mark" if state.blinding else "outline"
@@ -117,15 +107,14 @@ class LesionsDock(QWidget):
         self.hint.setText(begin if state.exam else "No study is open.")
         self.hint.setHidden(bool(findings.lesions))
         self.table.setVisible(bool(findings.lesions))
-        self.impression.setVisible(state.exam is not None and not state.blinding)
-        if self.impression.toPlainText() != findings.impression:
-            with QSignalBlocker(self.impression):
-                self.impression.setPlainText(findings.impression)
         self._selection.setVisible(lesion is not None)
         if lesion is None:
             return
         measured = state.measurements.get(lesion.id)
-        self.keep.setEnabled(not lesion.is_kept)
+        is_draft = findings.signature is None
+        self.keep.setEnabled(is_draft and not lesion.is_kept)
+        for part in (self.rename, self.colour, self.delete):
+            part.setEnabled(is_draft or not lesion.is_kept)
         self.keep.setText("Kept" if lesion.is_kept else "Keep")
         self.warnings.say(_OVERLAY * lesion.overlay, *(measured or lesion).warnings)
         self.pathology.setVisible(not state.blinding)

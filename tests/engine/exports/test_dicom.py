@@ -27,7 +27,7 @@ from tests.support.work import prediction_at
 @pytest.fixture(autouse=True)
 def _without_the_pdf(monkeypatch):
     """It takes most of an export's time, and has tests of its own."""
-    monkeypatch.setattr(export_folder, "write_pdf", lambda case, path, progress: path.touch())
+    monkeypatch.setattr(export_folder, "make_pdf", lambda case, progress: b"%PDF-1.4\n")
 
 
 def lopsided(grid, corner, slices=2):
@@ -64,7 +64,9 @@ def assert_reopens(case, folder):
 def assert_valid(tool, folder):
     for path in folder.glob("*.dcm"):
         lines = tool("dciodvfy", path).splitlines()
-        assert {"Segmentation", "ComprehensiveSR"} & set(lines), lines
+        assert {"Segmentation", "ComprehensiveSR", "RTStructureSet", "EncapsulatedPDF"} & set(
+            lines
+        ), lines
         assert [line for line in lines if "Error" in line] == []
 
 

@@ -12,10 +12,11 @@ from lesionlens.engine.exports import folder as export_folder
 from lesionlens.engine.exports.figures import _section_grid, draw_mip
 from lesionlens.engine.exports.folder import export_case
 from lesionlens.engine.exports.pages import EAST_ASIAN_FONTS
-from lesionlens.engine.exports.pdf import write_pdf
+from lesionlens.engine.exports.pdf import make_pdf
 from lesionlens.engine.exports.place import place_of
 from lesionlens.engine.exports.table import write_csv
 from lesionlens.engine.exports.text import MODEL_OUTPUT, report_text
+from lesionlens.engine.exports.viewing import Viewing
 from lesionlens.engine.imaging.geometry import Grid
 from lesionlens.engine.imaging.identity import Patient
 from lesionlens.engine.imaging.loading import load_exam
@@ -33,7 +34,7 @@ def written(tool, tmp_path):
     """What the PDF, the table and the text of a case say, each as one line."""
 
     def write(case, layout="-raw"):
-        write_pdf(case, tmp_path / "report.pdf")
+        (tmp_path / "report.pdf").write_bytes(make_pdf(case))
         write_csv(case, tmp_path / "lesions.csv")
         pdf = tool("pdftotext", layout, tmp_path / "report.pdf", "-")
         texts = pdf, (tmp_path / "lesions.csv").read_text("utf-8-sig"), report_text(case)
@@ -53,7 +54,7 @@ def test_a_verdict_goes_everywhere_and_a_withheld_one_leaves_only_its_reason(mri
     doubted = prediction_at((0, 0, 0), model="other", doubts=("It is unstable.",), **numbers)
     predictions = {("first", each.model): each for each in (trusted, doubted)}
     for text in written(replace(mri, predictions=predictions)):
-        for words in ("is 0.81", "0123456789abcdef", "does not exclude", "research use only"):
+        for words in ("0.81", "0123456789abcdef", "does not exclude", "research use only"):
             assert words in text
         assert "No verdict. It is unstable." in text
         assert not re.search(r"0\.6871|(is|score) 0\.69", text)
@@ -153,8 +154,12 @@ def test_the_text_has_the_readers_findings_and_no_provisional_lesion(mri):
     text = report_text(replace(case, findings=findings))
     assert "Gland 50 × 40 × 50 mm, 52.0 mL.\nPSA 10.4 ng/mL; PSA density 0.20" in text
     assert "PI-RADS 4 (high): DWI 3, contrast positive. DWI 3, raised by" in text
-    assert "Reader’s diameter 9.0 mm. The reader scored before" in text
-    assert "IMPRESSION\nLesion 1, right, peripheral zone: 9.0 mm (MR series 4" in text
+    assert "Reader’s diameter 9.0 mm." in text
+    assert "The reader scored before" in text.partition(MODEL_OUTPUT.upper())[2]
+    assert (
+        "PI-RADS 4 (high).\nLesion 1 (index lesion), right, peripheral zone: 9.0 mm (MR series 4"
+        in text
+    )
     assert "summary is automatic" in text
     assert "Stray" not in text
 
@@ -189,7 +194,7 @@ def test_long_and_odd_text_stays_text_and_stays_on_the_pages(mri, written, tmp_p
 def test_key_images_have_the_patients_right_on_the_left_however_the_mask_is_stored(mri, axes):
     grid = Grid((20, 20, 20), axes=axes)
     case = edited(mri, mask=ball(grid, grid.centre_mm, 4))
-    _, down, right = _section_grid(case.exam, case.entries[0]).axes
+    _, down, right = _section_grid(case.exam, case.entries[0], Viewing()).axes
     assert (down, right) == ((0, 1, 0), (1, 0, 0))
 
 
@@ -209,7 +214,7 @@ def test_a_failed_export_leaves_the_earlier_one_whole(mri, tmp_path, monkeypatch
 
     export_case(replace(mri, findings=Findings(impression="Earlier.")), tmp_path)
     earlier = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    monkeypatch.setattr(export_folder, "write_pdf", lambda case, path, progress: path.touch())
+    monkeypatch.setattr(export_folder, "make_pdf", lambda case, progress: b"%PDF-1.4\n")
     monkeypatch.setattr(export_folder, "write_csv", run_out_of_space)
     with pytest.raises(SaveError, match="No space left"):
         export_case(replace(mri, findings=Findings()), tmp_path)

@@ -157,7 +157,7 @@ def test_with_the_identity_hidden_no_file_of_an_export_holds_an_identifier(tmp_p
     assert cli(*export, tmp_path / "out", "--hide-identity", "--impression", TYPED).status == 0
     assert {path.suffix for path in (tmp_path / "out").iterdir()} == {".pdf", ".txt", ".csv", ".gz"}
     text = (tmp_path / "out/report.txt").read_text().partition("Exam code")[0]
-    assert text.partition("IMPRESSION\n")[2].splitlines()[0].replace("[hidden]", "#") == (
+    assert text.partition("IMPRESSION\n")[2].splitlines()[1].replace("[hidden]", "#") == (
         "Mr # (#), id #, no #, #; as on #, #, #, #, # and #."
     )
     mask = gzip.decompress((tmp_path / "out/lesion-1.nii.gz").read_bytes()).decode("latin-1")

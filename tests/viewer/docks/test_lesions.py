@@ -76,18 +76,15 @@ def test_a_rule_that_finds_nothing_leaves_the_outline_and_the_controls(state, do
     assert dock.controls.rule.currentText() == state.selected.rule == "41% of SUVmax"
 
 
-def test_name_colour_pathology_and_impression(state, dock, qtbot):
+def test_name_colour_and_pathology(state, dock, qtbot):
     dock.table.topLevelItem(0).setText(0, " <b>Hilum</b> ")
     dock.colours.actions()[2].trigger()
     qtbot.keyClicks(dock.pathology, "EGFR mutant")
-    qtbot.keyClicks(dock.impression, "One lesion.")
     lesion = state.selected
     assert (lesion.name, lesion.colour) == ("<b>Hilum</b>", "#009E73")
     assert (lesion.pathology, lesion.provisional) == ("EGFR mutant", False)
-    assert state.findings.impression == "One lesion."
     state.undo()
-    state.undo()
-    assert (dock.impression.toPlainText(), dock.pathology.text()) == ("", "")
+    assert dock.pathology.text() == ""
 
 
 def test_a_sphere_takes_the_place_of_the_click_that_aimed_it(state, dock):

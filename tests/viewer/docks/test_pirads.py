@@ -1,7 +1,6 @@
-from dataclasses import replace
-
 import pytest
 
+from lesionlens.engine.lesions.findings import Ruler
 from lesionlens.viewer.docks.pirads import PiradsDock
 from lesionlens.viewer.state import Blinding
 from tests.support.outlining import start_flows, type_into
@@ -21,10 +20,10 @@ def dock(state, jobs, qtbot):
 def test_the_category_follows_the_scores(state, dock):
     dock.zone.buttons["peripheral"].click()
     dock.dwi.buttons[3].click()
-    assert "no category" in dock.heading.text()
+    assert dock.heading.text() == "No PI-RADS category"
     assert "Score contrast" in dock.reason.text()
     dock.dce.buttons["positive"].click()
-    assert dock.heading.text() == "Lesion 1: PI-RADS 4 (high)"
+    assert dock.heading.text() == "PI-RADS 4 (high)"
     assert not state.selected.provisional
     dock.dwi.buttons[3].click()
     assert state.selected.pirads.dwi is None
@@ -67,14 +66,26 @@ def test_the_record_of_what_came_first_survives_undo(state, dock, first):
     assert state.selected.came_first == first
 
 
-def test_index_lesion_and_psa_density(state, dock, qtbot):
+def test_the_index_lesion_follows_the_scores_until_the_reader_chooses(state, dock):
+    assert not dock.index.isChecked()
+    dock.zone.buttons["peripheral"].click()
+    dock.dwi.buttons[4].click()
+    assert (dock.index.isChecked(), state.findings.index_lesion_id) == (True, None)
+    dock.dwi.buttons[2].click()
     dock.index.click()
-    for box, value in zip((*dock.diameters, dock.psa), (50, 40, 45, 7.02), strict=True):
-        type_into(qtbot, box, str(value))
-    assert dock.gland.text() == "Gland 46.8 mL, PSA density 0.150 ng/mL²"
     assert state.findings.index_lesion_id == state.selected_id
     state.delete_selected()
     assert state.findings.index_lesion_id is None
+
+
+def test_a_ruler_across_the_lesion_gives_its_size_and_one_elsewhere_does_not(state, dock):
+    elsewhere, across = Ruler((-20, 20, 0), (20, 20, 0)), Ruler((-8, 0, 0), (8.04, 0, 0))
+    state.edit(state.findings.with_ruler(elsewhere), "ruler")
+    dock.ruler.click()
+    assert (state.selected.pirads, "No ruler" in dock.reason.text()) == (None, True)
+    state.edit(state.findings.with_ruler(across).with_ruler(elsewhere), "rulers")
+    dock.ruler.click()
+    assert state.selected.pirads.diameter_mm == 16
 
 
 def test_a_side_that_the_lesion_is_not_on_is_not_taken(state, dock):
@@ -87,14 +98,7 @@ def test_a_side_that_the_lesion_is_not_on_is_not_taken(state, dock):
     assert state.selected.pirads.side == "right"
 
 
-def test_a_gland_in_centimetres_gives_no_volume(state, dock):
-    state.edit(replace(state.findings, gland_mm=(5, 4, 4.5), psa_ng_ml=7), "type")
-    assert (state.findings.gland_ml, state.findings.psa_density) == (None, None)
-    assert "millimetres" in dock.gland.text()
-
-
 def test_a_sitting_takes_no_scores_since_it_keeps_none(state, dock):
     state.blinding = Blinding()
     dock.zone.buttons["peripheral"].click()
     assert state.selected.pirads is None
-    assert not dock.psa.isEnabled()
