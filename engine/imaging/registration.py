@@ -51,15 +51,21 @@ def register(
     *,
     centre_mm: Point | None = None,
     far: bool = False,
+    start: Alignment | None = None,
 ) -> Alignment:
     """The motion that lays `moving` onto `fixed` around `centre_mm` (the middle by default).
 
     `far` is for two visits' images of one kind, whose positions say nothing of each other and whose
-    extents may differ. An implausible result is not raised but returned, as not accepted.
+    extents may differ. With a `start`, that motion is only refined around the centre. An
+    implausible result is not raised but returned, as not accepted.
     """
     centre = np.array(centre_mm or fixed.grid.centre_mm)
     try:
-        back = _find(fixed, moving, centre, far=far)
+        if start:
+            back = np.linalg.inv(start.rigid).astype(np.float64)
+            back = _settle(fixed, moving, back, centre, far=far)
+        else:
+            back = _find(fixed, moving, centre, far=far)
         shift_mm = float(np.linalg.norm((back @ (*centre, 1))[:3] - centre))
         turn = math.degrees(math.acos(np.clip((np.trace(back[:3, :3]) - 1) / 2, -1, 1)))
         if not far and shift_mm > _MAX_SHIFT_MM:
@@ -81,6 +87,11 @@ def _find(fixed: Volume, moving: Volume, centre_mm: Floats, *, far: bool) -> Flo
     whole_fixed, whole_moving = _coarse(fixed, step_mm), _coarse(moving, step_mm)
     back = _search(whole_fixed, whole_moving, step_mm) if far else np.eye(4)
     back = _descend(whole_fixed, whole_moving, back, step_mm, samples=5_000)
+    return _settle(fixed, moving, back, centre_mm, far=far)
+
+
+def _settle(fixed: Volume, moving: Volume, back: Floats, centre_mm: Floats, *, far: bool) -> Floats:
+    """The fine match, of a cube around the centre."""
     reach_mm = _REACH_BETWEEN_VISITS_MM if far else _REACH_MM
     part_fixed = _coarse(_around(fixed, centre_mm, reach_mm), _FINE_MM)
     there_mm = (back @ (*centre_mm, 1))[:3]

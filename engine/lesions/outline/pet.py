@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.imaging.geometry import Index, Point, as_index, format_point
+from lesionlens.engine.imaging.geometry import Index, Point, as_index, as_point, format_point
 from lesionlens.engine.imaging.volume import Mask, Volume, is_suv
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.outline_settings import OutlineSettings, Threshold
@@ -39,6 +39,13 @@ def outline_pet(pet: Volume, point_mm: Point, settings: OutlineSettings) -> Lesi
     return replace(lesion, warnings=(leak,))
 
 
+def own_maximum_mm(pet: Volume, point_mm: Point, threshold: Threshold) -> Point:
+    """The maximum of the lesion at a point, though its outline may leak into hotter uptake."""
+    window = pet.cropped(pet.grid.box_around(point_mm, _SEARCH_BOXES_MM[0] / 2))
+    click = as_index(np.floor(window.grid.to_index(point_mm) + 0.5))
+    return as_point(window.grid.to_patient(_maximum(np.nan_to_num(window.data), click, threshold)))
+
+
 def _grown(threshold: Threshold, grow: float) -> Threshold:
     """Growing halves the threshold at most; it is rounded so that the printed rule is exact."""
     if not grow:
@@ -57,7 +64,7 @@ def _in_box(
     values = np.nan_to_num(window.data)
     click = as_index(np.floor(window.grid.to_index(point_mm) + 0.5))
     peak = _maximum(values, click, threshold)
-    level = _level(threshold, values[peak])
+    level = level_of(threshold, values[peak])
     if values[peak] <= 0 or values[peak] < level:
         raise InputError(
             f"Nothing near {format_point(point_mm)} reaches {threshold}: the highest uptake "
@@ -67,7 +74,7 @@ def _in_box(
     mask = Mask(region, window.grid).trimmed()
     cut = touches_edge(mask, window.grid, unless_edge_of=pet.grid)
 
-    rule, warnings = _rule(threshold, pet.unit), []
+    rule, warnings = rule_of(threshold, pet.unit), []
     if (hottest := values[region].max()) > values[peak]:
         if threshold.kind == "percent":
             rule = f"{threshold.value:g}% of the clicked peak ({values[peak]:.2f})"
@@ -100,13 +107,13 @@ def _in_box(
     return Lesion(point_mm=point_mm, mask=mask, rule=rule, warnings=tuple(warnings)), cut
 
 
-def _rule(threshold: Threshold, unit: str) -> str:
+def rule_of(threshold: Threshold, unit: str) -> str:
     if not is_suv(unit):
         return f"{threshold.value:g}% of the maximum"
     return str(threshold) if threshold.kind == "percent" else f"{unit} ≥ {float(threshold.value)}"
 
 
-def _level(threshold: Threshold, maximum: float) -> float:
+def level_of(threshold: Threshold, maximum: float) -> float:
     level = threshold.value * (float(maximum) / 100 if threshold.kind == "percent" else 1)
     # A voxel that is exactly at the threshold stays in, however float32 rounded it.
     return level * (1 - 1e-6)

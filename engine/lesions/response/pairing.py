@@ -1,0 +1,230 @@
+"""Matching the lesions of two studies. This is the only part that needs the prior's images."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from lesionlens.engine.errors import InputError
+from lesionlens.engine.imaging import Exam, Point, Role, Study, format_point
+from lesionlens.engine.lesions.burden.carrying import carried_to_ct
+from lesionlens.engine.lesions.burden.liver import liver_centre_mm, suggest_liver
+from lesionlens.engine.lesions.burden.proposing import hot_spots
+from lesionlens.engine.lesions.burden.twins import ct_outline_of, twin_id, without_twins
+from lesionlens.engine.lesions.findings import Findings
+from lesionlens.engine.lesions.follow_up import FollowUp, Match, Reading, Status
+from lesionlens.engine.lesions.lesion import Lesion
+from lesionlens.engine.lesions.outline import outline, outline_line
+from lesionlens.engine.lesions.outline.touching import SameLesionError, overlap
+from lesionlens.engine.lesions.outline_settings import DEFAULT_SETTINGS
+from lesionlens.engine.lesions.response.counterparts import (
+    carried,
+    counterpart,
+    is_scanned,
+    marked_at,
+    settings_for,
+)
+from lesionlens.engine.lesions.response.motion import Motion, inverse, moved
+from lesionlens.engine.lesions.response.readings import reading_of, visit_of
+from lesionlens.engine.lesions.response.uptake import uptake_at, uptake_of
+from lesionlens.engine.progress import Progress, silent
+
+_UNREGISTERED = (
+    "The prior could not be registered to the current study. Only lesions that the reader "
+    "matched are compared."
+)
+_NOT_BASELINE = (
+    "The prior was itself compared with an earlier study. PERCIST and RECIST take it as the "
+    "baseline, unless RECIST's earlier sums are entered."
+)
+_NEW_UPTAKE_SUVBW = 4.0
+_MOST_HOT_SPOTS = 100
+_ONE_SPOT_MM = 20.0
+
+
+@dataclass(frozen=True, eq=False)
+class Followed:
+    follow_up: FollowUp
+    carried: tuple[Lesion, ...]
+    """The prior's lesions that were found again for the first time, to add to the findings."""
+    in_prior: dict[str, Lesion]
+    """The outlines in the prior, by their match's lesion id."""
+
+    def applied_to(self, findings: Findings) -> Findings:
+        for lesion in self.carried:
+            fresh = findings.new_lesion(lesion.point_mm)
+            is_taken = any(each.name == lesion.name for each in findings.lesions)
+            name = fresh.name if is_taken else lesion.name
+            findings = findings.with_lesion(replace(lesion, name=name, colour=fresh.colour))
+        return replace(findings, follow_up=self.follow_up)
+
+
+class Pairing:
+    """Two studies, with what the reader once marked in the prior. Use it from one thread."""
+
+    def __init__(
+        self, exam: Exam, prior_study: Study, prior: Exam, marked: Findings | None = None
+    ) -> None:
+        self._exam, self._prior_study, self._prior = exam, prior_study, prior
+        self._marked = marked or Findings()
+
+    @cached_property
+    def motion(self) -> Motion:
+        return Motion(self._exam, self._prior)
+
+    def follow(self, findings: Findings, old: FollowUp, progress: Progress = silent) -> Followed:
+        """Take all of the prior's numbers anew. Of `old`, the reader's decisions are kept."""
+        progress("Registering the prior", 0, 0)
+        is_registered = self.motion.whole.accepted
+        lesions, earlier = without_twins(findings), self._earlier(findings, old)
+        places, found = {}, {}
+        for done, lesion in enumerate(lesions):
+            progress("Matching lesions", done, len(lesions))
+            if place := self._place_in_prior(lesion, old.match(lesion.id)):
+                places[lesion.id] = place.point_mm
+                if there := self._in_prior(lesion, old.match(lesion.id), place, earlier):
+                    found[lesion.id] = there
+        found = self._parted(found, earlier)
+        unclaimed = [each for each in earlier if each not in found.values()]
+        # The reader may have matched a carried lesion to another than the one that it came from.
+        found |= {each.id + "'" * (each.id in places): each for each in unclaimed}
+
+        matches, carried_over = list[Match](), []
+        ids, seen = [each.id for each in lesions], {each.prior_name for each in old.matches}
+        for id_ in dict.fromkeys([*ids, *found]):
+            progress("Measuring the prior", len(matches), len({*ids, *found}))
+            match = Match(
+                lesion_id=id_, decisions=old.match(id_).decisions, prior_mm=places.get(id_)
+            )
+            if there := found.get(id_):
+                match, again = self._measured(match, there, findings, is_marked=there in earlier)
+                if again and id_ not in ids and there.name not in seen:
+                    carried_over.append(again)
+            matches.append(match)
+
+        notes = [each for each in old.warnings if each not in (_UNREGISTERED, _NOT_BASELINE)]
+        notes += [_UNREGISTERED] * (not is_registered)
+        notes += [_NOT_BASELINE] * bool(self._marked.follow_up and self._exam.kind != "prostate")
+        follow_up = replace(
+            old,
+            prior=visit_of(self._prior_study, self._prior, self._marked, self.liver_mm(findings)),
+            matches=tuple(matches),
+            new_uptake_mm=self._new_uptake_mm,
+            warnings=tuple(notes),
+        )
+        return Followed(follow_up, tuple(carried_over), found)
+
+    def liver_mm(self, findings: Findings) -> Point | None:
+        """The prior's own sphere; else the current one, carried; else a suggestion in its place."""
+        own, current = liver_centre_mm(self._marked), liver_centre_mm(findings)
+        if own or current is None or Role.SUV not in self._prior.volumes:
+            return own
+        rigid = self.motion.to_prior(current)
+        return suggest_liver(self._prior) if rigid is None else moved(current, rigid)
+
+    def _earlier(self, findings: Findings, old: FollowUp) -> list[Lesion]:
+        """What was marked in the prior, then and since, under the ids that they would have now."""
+        rules = [each.settings for each in findings.kept if each.settings]
+        settings = replace(DEFAULT_SETTINGS, threshold=(rules or [DEFAULT_SETTINGS])[-1].threshold)
+        lesions = [e for e in without_twins(self._marked) if not (e.is_marker or e.is_organ_sized)]
+        for number, point_mm in enumerate(old.added_mm, 1):
+            place = Lesion(point_mm=point_mm, settings=settings)
+            if is_scanned(self._prior, place) and not marked_at(place, lesions):
+                added = counterpart(self._prior, place, None, is_sure=True)
+                name, id_ = f"Added {number}", format_point(point_mm)
+                lesions += [replace(added, name=name, id=id_)] if added else []
+        return [replace(each, id=_id_now(each)) for each in lesions]
+
+    def _place_in_prior(self, lesion: Lesion, match: Match) -> Lesion | None:
+        settings = settings_for(self._exam, lesion, self._prior)
+        if point_mm := match.decisions.prior_mm:
+            place = Lesion(point_mm=point_mm, settings=settings)
+        elif line_mm := match.decisions.prior_line_mm:
+            return outline_line(self._prior, *line_mm)
+        elif (rigid := self.motion.to_prior(lesion.point_mm)) is not None:
+            place = carried(self._exam, lesion, self._prior, rigid)
+        else:
+            return None
+        return place if is_scanned(self._prior, place) else None
+
+    def _in_prior(
+        self, lesion: Lesion, match: Match, place: Lesion, earlier: Sequence[Lesion]
+    ) -> Lesion | None:
+        decisions = match.decisions
+        if decisions.status is Status.NEW:
+            return None
+        if decisions.prior_line_mm:
+            return place
+        own = (each for each in earlier if each.id == lesion.id and not decisions.prior_mm)
+        uptake = uptake_of(self._exam, lesion)
+        # Background that was clicked, where a lesion may have been, sets no level for the prior.
+        suv_peak = uptake.suv_peak if uptake and uptake.stands_out else None
+        is_sure = bool(decisions.prior_mm or decisions.status in (Status.FOLLOWED, Status.RESOLVED))
+        found = next(own, None) or marked_at(place, earlier)
+        found = found or counterpart(self._prior, place, suv_peak, is_sure=is_sure)
+        return found and (marked_at(replace(found, mask=None), earlier) or found)
+
+    def _parted(self, found: dict[str, Lesion], earlier: Sequence[Lesion]) -> dict[str, Lesion]:
+        """Outlines that touch are parted as the current ones were, or else are one lesion."""
+        parted: dict[str, Lesion] = {}
+        for number, (id_, lesion) in enumerate(found.items()):
+            settled, rivals = [*parted.values()], [*found.values()][number + 1 :]
+            met = [each for each in (*settled, *rivals) if overlap(lesion.mask, each.mask)]
+            if met and lesion.settings and lesion not in earlier:
+                how = lesion.settings
+                with suppress(SameLesionError):
+                    lesion = outline(
+                        self._prior, lesion.point_mm, how, settled=settled, rivals=rivals
+                    )
+                same = (e for e in settled if e.mask and e.mask.contains(lesion.point_mm))
+                lesion = next(same, lesion)
+            parted[id_] = lesion
+        return parted
+
+    def _measured(
+        self, match: Match, there: Lesion, findings: Findings, *, is_marked: bool
+    ) -> tuple[Match, Lesion | None]:
+        """The match with a lesion of the prior, and that one's outline now if no other has it."""
+        lesion = findings.lesion(match.lesion_id)
+        reading = self._reading(there, wants_ct=bool(lesion and findings.lesion(twin_id(lesion))))
+        match = replace(match, prior_mm=there.point_mm, prior=reading)
+        if is_marked:
+            match = replace(match, prior_name=there.name, was_node=there.site == "node")
+        rigid = self.motion.to_current(there.point_mm)
+        place = None if rigid is None else carried(self._prior, there, self._exam, rigid)
+        if place is None or not is_scanned(self._exam, place):
+            return match, None
+        again = counterpart(self._exam, place, reading.suv_peak)
+        match = replace(match, current_mm=(again or place).point_mm, is_gone=again is None)
+        if again is None or marked_at(replace(again, mask=None), without_twins(findings)):
+            return match, None
+        return match, replace(again, id=match.lesion_id, name=there.name, site=there.site)
+
+    def _reading(self, lesion: Lesion, *, wants_ct: bool) -> Reading:
+        saved = next((each for each in self._marked.kept if _id_now(each) == lesion.id), lesion)
+        on_ct = ct_outline_of(self._prior, self._marked, saved)
+        if on_ct is None and wants_ct:
+            with suppress(InputError):  # the CT does not reach it
+                twin = carried_to_ct(self._prior, lesion)
+                on_ct = ct_outline_of(self._prior, Findings(), twin)
+        return reading_of(self._prior, saved, on_ct, {})
+
+    @cached_property
+    def _new_uptake_mm(self) -> tuple[Point, ...]:
+        exam, whole = self._exam, self.motion.whole
+        if not (whole.accepted and Role.SUV in exam.volumes.keys() & self._prior.volumes.keys()):
+            return ()
+        level, spots = _NEW_UPTAKE_SUVBW * exam.suv_per_bw, list[Point]()
+        back = inverse(whole.rigid)
+        for spot_mm in hot_spots(exam.aligned(Role.SUV), level)[:_MOST_HOT_SPOTS]:
+            now, before = uptake_at(exam, spot_mm), uptake_at(self._prior, moved(spot_mm, back))
+            is_new = now and before and not before.is_lesion((now.suv_peak or 0) / 2)
+            if is_new and all(math.dist(spot_mm, each) > _ONE_SPOT_MM for each in spots):
+                spots.append(spot_mm)
+        return tuple(spots)
+
+
+def _id_now(lesion: Lesion) -> str:
+    return hashlib.sha256(f"prior {lesion.id}".encode()).hexdigest()[:32]
