@@ -1,7 +1,9 @@
 """A report's words. Every format prints these, and a signature keeps them."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Self, TypeAlias
+
+from lesionlens.engine.exports.section import Section
 
 Lines: TypeAlias = tuple[str, ...]
 
@@ -22,13 +24,20 @@ class Passage:
     lines: Lines
     table: tuple[Lines, ...]
 
+    @classmethod
+    def of(cls, section: Section) -> Self:
+        return cls(section.title, tuple(section.lines), tuple(map(tuple, section.table)))
+
     @property
     def as_lines(self) -> Lines:
         """For a format without tables: each cell stands beside its column's name."""
-        (_, *names), *rows = self.table or (("",),)
-        cells = (zip(names, row[1:], strict=True) for row in rows)
-        told = ("; ".join(f"{n} {c}".strip() for n, c in each if c) for each in cells)
-        return *self.lines, *(f"{row[0]}: {text}" for row, text in zip(rows, told, strict=True))
+        lines, subject = list(self.lines), ""
+        for first, *cells in self.table[1:]:
+            subject = first or subject  # a blank continues the row above
+            named = zip(self.table[0][1:], cells, strict=True)
+            told = "; ".join(f"{name}: {cell}" for name, cell in named if cell)
+            lines.append(" · ".join(filter(None, (subject, told))))
+        return tuple(lines)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,9 +2,9 @@
 
 from datetime import UTC, datetime
 
-from lesionlens.engine.exports import figures, text
+from lesionlens.engine.exports import figures, follow_up, text
 from lesionlens.engine.exports.case import Entry, ExportedCase
-from lesionlens.engine.exports.document import Document
+from lesionlens.engine.exports.document import Document, Passage
 from lesionlens.engine.exports.map_figure import draw_sector_map
 from lesionlens.engine.exports.pages import (
     FINE,
@@ -98,6 +98,8 @@ def _findings(pages: Pages, case: ExportedCase, said: Document, entries: list[En
 
 
 def _follow_up(pages: Pages, case: ExportedCase, said: Document) -> None:
+    """A figure is drawn anew, and so only where its table is still the one that was signed."""
+    drawn = {Passage.of(each).table: each.figure for each in follow_up.sections(case)}
     for passage in said.follow_up:
         pages.heading(passage.title, keep_mm=18)
         for line in passage.lines:
@@ -106,6 +108,9 @@ def _follow_up(pages: Pages, case: ExportedCase, said: Document) -> None:
             pages.ln(1)
             widths = [2 + min(max(map(len, each)), 30) for each in zip(*passage.table, strict=True)]
             pages.columns(passage.table, widths, SMALL, "L" * len(widths))
+            if draw := drawn.get(passage.table):
+                pages.ln(1)
+                pages.figures([draw()])
 
 
 def _key_images(pages: Pages, case: ExportedCase, entry: Entry, *, with_mip: bool) -> None:

@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from datetime import date
 
-from lesionlens.engine.exports import lesion_text
+from lesionlens.engine.exports import follow_up, lesion_text
 from lesionlens.engine.exports.case import Entry, ExportedCase
 from lesionlens.engine.exports.document import Document, LesionWords, Passage
 from lesionlens.engine.exports.technique import technique
 from lesionlens.engine.imaging import format_point
 from lesionlens.engine.lesions.overall import extension_of, overall_category
 from lesionlens.engine.lesions.report import SPREAD_NAMES, Signed, Spread
-from lesionlens.engine.lesions.wording import format_volume
 from lesionlens.engine.models.card import RESEARCH_ONLY
 
 NO_LESION = "No lesion was marked."
@@ -36,7 +35,7 @@ def document_of(case: ExportedCase) -> Document:
         study_lines=tuple(_study_lines(case)),
         lesions=tuple(_words(case, entry, place) for place, entry in enumerate(case.ranked)),
         closing_lines=tuple(_closing_lines(case)),
-        follow_up=tuple(_follow_up(case)),
+        follow_up=tuple(map(Passage.of, follow_up.sections(case))),
         overall=_overall(case),
         impression=impression or summary_of(case),
         is_summary=not impression,
@@ -153,9 +152,6 @@ def _study_lines(case: ExportedCase) -> Iterator[str]:
                 f"{sphere.organ.capitalize()}: mean {uptake.unit} {uptake.mean:.2f}, "
                 f"SD {uptake.sd:.2f}, in a {sphere.diameter_mm:g} mm sphere."
             )
-    if summary.total_mtv_ml and len(case.entries) > 1:
-        mtv = format_volume(summary.total_mtv_ml)
-        yield f"Total MTV {mtv} mL; total TLG {summary.total_tlg:.1f}."
     if not case.entries:
         yield _no_lesion(case)
 
@@ -198,10 +194,6 @@ def _closing_lines(case: ExportedCase) -> Iterator[str]:
         yield f"Other findings: {case.censored(other, typed=True)}"
     for ruler in findings.rulers if findings.report.with_rulers else ():
         yield f"Distance {ruler.length_mm:.1f} mm, from {format_point(ruler.start_mm)}."
-
-
-def _follow_up(case: ExportedCase) -> Iterator[Passage]:
-    yield from ()
 
 
 def _overall(case: ExportedCase) -> str:

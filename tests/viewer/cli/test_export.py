@@ -4,6 +4,8 @@ from dataclasses import replace
 import pydicom
 import pytest
 
+from lesionlens.engine.exports.case import ExportedCase
+from lesionlens.engine.exports.signing import sign
 from lesionlens.engine.imaging.files.formats import write_volume
 from lesionlens.engine.imaging.loading import open_exam
 from lesionlens.engine.imaging.phantom import write_phantom
@@ -37,6 +39,9 @@ def test_a_point_gives_every_file_and_the_numbers_of_predict(cli, phantom, at, t
     exported = cli("export", phantom.folder, at, "--model", model.folder, "-o", out, "--json").json
     assert sorted(exported["files"]) == sorted(map(str, out.iterdir()))
     names = {"lesions.seg.dcm", "report.sr.dcm", "report.pdf", "lesions.csv"}
+    names |= {"lesions.rtstruct.dcm", "report.pdf.dcm"}
+    assert "draft" in exported["notes"][-1]
+    assert (out / "report.txt").read_text("utf-8").startswith("PROSTATE MRI REPORT (DRAFT)")
     assert names <= {path.name for path in out.iterdir()}
     (predicted,) = cli("predict", phantom.folder, at, "--model", model.folder, "--json").json[
         "lesions"
@@ -70,11 +75,23 @@ def test_saved_work_is_exported_without_the_window(cli, phantom, tmp_path):
     assert (row["name"], row["label"], row["patient"]) == ("Kept", "GG2", "")
 
 
+def test_a_signed_report_is_exported_as_it_is_or_not_at_all(cli, phantom, tmp_path):
+    study, exam = open_exam(phantom.folder)
+    case = ExportedCase(study=study, exam=exam, findings=Findings(impression="Normal."))
+    StudyStore(study).save(Work(findings=sign(case, "Ann")))
+    export = ("export", phantom.folder, "--saved", "-o", tmp_path)
+    for option in ("--impression=Cancer.", "--psa=4", "--model=prostate-significance"):
+        assert "only by an addendum" in cli(*export, option).err
+    assert "draft" not in cli(*export).out
+    assert "Signed by Ann" in (tmp_path / "report.txt").read_text("utf-8")
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [
         ((), "--at"),
         (("--at=900,0,0",), "outside the images"),
+        (("--at=0,0,0", "--no-model", "--psa=nan"), "--psa"),
         (("--at=0,0,0", "--saved"), "--saved"),
         (("--at=0,0,0", "--model", "absent"), "absent"),
     ],
