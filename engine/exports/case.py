@@ -80,7 +80,7 @@ class ExportedCase:
 
     @cached_property
     def signed(self) -> SignedContent | None:
-        return self.findings.signature and SignedContent.of(self.findings.signature)
+        return SignedContent.of(self.findings.signature) if self.findings.signature else None
 
     def as_signed(self) -> "ExportedCase":
         """With all that its signature holds in place of what there is now. A draft is as it is."""

@@ -61,13 +61,12 @@ def new_series(
     """
     signature = case.findings.signature
     addenda = signature.addenda if signature and is_report else ()
-    versions = signature and (signature, *addenda)
     standing = "signed" if signature else "draft"
     return {
         "series_instance_uid": lasting_uid(signature, f"{what} series"),
         "series_number": number,
         "series_description": f"{MAKER} {what}, {standing} (research use only)",
-        "sop_instance_uid": lasting_uid(versions and versions[-1], what),
+        "sop_instance_uid": lasting_uid(addenda[-1] if addenda else signature, what),
         "instance_number": 1 + len(addenda),
         "manufacturer": MAKER,
         "software_versions": VERSION,
@@ -99,7 +98,7 @@ def new_object(
 
 def lasting_uid(signed: Signed | None, what: str) -> uid.UID:
     """A new one each time for a draft."""
-    return uid.generate_uid(entropy_srcs=signed and [MAKER, signed.id, what])
+    return uid.generate_uid(entropy_srcs=[MAKER, signed.id, what] if signed else None)
 
 
 def made_at(case: ExportedCase, *, is_report: bool = False) -> datetime:
@@ -112,7 +111,8 @@ def made_at(case: ExportedCase, *, is_report: bool = False) -> datetime:
 def dated(dataset: Dataset, moment: datetime) -> Dataset:
     for event in ("InstanceCreation", "Content"):
         if f"{event}Date" in dataset:
-            dataset.update({f"{event}Date": f"{moment:%Y%m%d}", f"{event}Time": f"{moment:%H%M%S}"})
+            setattr(dataset, f"{event}Date", f"{moment:%Y%m%d}")
+            setattr(dataset, f"{event}Time", f"{moment:%H%M%S}")
     return dataset
 
 

@@ -41,7 +41,8 @@ def export_case(case: ExportedCase, folder: Path, progress: Progress = silent) -
     series = case.study.series_of(case.study.roles[_source_role(case)])
     notes = _dicom_notes(case, series)
     _check_folder(case, folder)
-    pdf, datasets = make_pdf(case, progress), {}
+    pdf = make_pdf(case, progress)
+    datasets: dict[str, Dataset] = {}
     if series.is_dicom and not case.hide_identity:
         progress("Making the DICOM objects", 0, 0)
         datasets, changes = _datasets(case, pdf)

@@ -114,20 +114,22 @@ def _follow_up(pages: Pages, case: ExportedCase, said: Document) -> None:
 
 
 def _key_images(pages: Pages, case: ExportedCase, entry: Entry, *, with_mip: bool) -> None:
-    width_mm = min(3 * (pages.room_mm - _HEADING_MM), pages.epw)
-    if width_mm < _LEAST_IMAGES_MM:  # on the next page, a lone lesion's model needs the rest
-        width_mm = _LEAST_IMAGES_MM if entry.predictions and len(case.entries) == 1 else pages.epw
-    pages.heading(f"Key images: {entry.lesion.name}", keep_mm=width_mm / 3)
-    marked = case.entries if with_mip else ()
-    pages.figures([figures.key_images(case.exam, entry, case.viewing, width_mm, marked)])
-    centre = f"At {format_point(entry.measurements.centroid_mm)} LPS"
+    centre = f"{entry.lesion.name}, at {format_point(entry.measurements.centroid_mm)} LPS"
     rows = [[centre, "Minimum", "Median", "Mean", "Maximum", "SD", "Voxels"]]
     for role, values in entry.measurements.values.items():
         name = f"{image_name(case.exam, role)}, {values.unit or 'arbitrary units'}"
         numbers = (values.min, values.median, values.mean, values.max, values.sd)
         rows.append([name, *(format_value(each, values) for each in numbers), str(values.voxels)])
-    pages.make_room(4 * len(rows))
-    pages.columns(rows, (66, *(18,) * 6), SMALL, "LRRRRRR")
+    table_mm, room_mm = 4 * len(rows), pages.room_mm - _HEADING_MM
+    # On the next page, a lone lesion's model needs the rest.
+    next_mm = _LEAST_IMAGES_MM if entry.predictions and len(case.entries) == 1 else pages.epw
+    widths_mm = 3 * (room_mm - table_mm), 3 * room_mm, next_mm
+    width_mm = min(next(each for each in widths_mm if each >= _LEAST_IMAGES_MM), pages.epw)
+    pages.heading(f"Key images: {entry.lesion.name}", keep_mm=width_mm / 3)
+    marked = case.entries if with_mip else ()
+    pages.figures([figures.key_images(case.exam, entry, case.viewing, width_mm, marked)])
+    pages.make_room(table_mm)
+    pages.columns(rows, (72, *(17,) * 6), SMALL, "LRRRRRR")
 
 
 def _models(

@@ -33,7 +33,7 @@ def sign(case: ExportedCase, reader: str) -> Findings:
         summary=case.summary,
         predictions=tuple((e.lesion.id, each) for e in named.entries for each in e.predictions),
         failures=tuple((*key, why) for key, why in failures),
-        gland=exam.gland and pack_mask(exam.gland),
+        gland=pack_mask(exam.gland),
         gland_source=exam.gland_source,
         gland_doubts=exam.gland_doubts,
         gland_volume=case.gland,

@@ -97,7 +97,8 @@ def _structures(case: ExportedCase) -> Iterator[_Structure]:
 
 def _item(**elements: Any) -> Dataset:
     item = Dataset()
-    item.update(elements)
+    for keyword, value in elements.items():
+        setattr(item, keyword, value)
     return item
 
 

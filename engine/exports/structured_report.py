@@ -75,10 +75,10 @@ def make_report(case: ExportedCase, images: list[Dataset], segmentation: Dataset
     device = hd.sr.DeviceObserverIdentifyingAttributes(
         uid.generate_uid(entropy_srcs=[dicom.MAKER]), dicom.MAKER
     )
-    person = signature and hd.sr.ObserverContext(
-        codes.DCM.Person,
-        hd.sr.PersonObserverIdentifyingAttributes(dicom.person_name(signature.reader)),
-    )
+    person = None
+    if signature:
+        name = hd.sr.PersonObserverIdentifyingAttributes(dicom.person_name(signature.reader))
+        person = hd.sr.ObserverContext(codes.DCM.Person, name)
     content = hd.sr.MeasurementReport(
         observation_context=hd.sr.ObservationContext(
             observer_person_context=person,

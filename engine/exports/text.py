@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import date
 
-from lesionlens.engine.exports import follow_up, lesion_text
+from lesionlens.engine.exports import lesion_text
 from lesionlens.engine.exports.case import Entry, ExportedCase
 from lesionlens.engine.exports.document import Document, LesionWords, Passage
 from lesionlens.engine.exports.technique import technique
@@ -25,6 +25,8 @@ _TITLES = {"prostate": "Prostate MRI", "petct": "PET/CT", "ct": "CT", "other": "
 def document_of(case: ExportedCase) -> Document:
     if case.signed:
         return case.signed.anonymous if case.hide_identity else case.signed.document
+    from lesionlens.engine.exports import follow_up  # with scipy, too slow for the window's start
+
     findings = case.findings
     impression = case.censored(findings.impression.strip(), typed=True)
     return Document(

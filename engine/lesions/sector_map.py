@@ -128,4 +128,4 @@ def _vesicles(box: _Box) -> Iterator[Region]:
     x, y = (_directions(degrees) * (1 + 0.05 * np.cos(np.radians(9 * degrees)))[:, None]).T
     sac = np.column_stack([0.51 + 0.46 * x, (0.66 + 0.16 * x) * y - 0.3 * x])
     for side, mirror in (("right", np.array([-1, 1])), ("left", np.array([1, 1]))):
-        yield box.placed(f"{side} seminal vesicle", "SV", sac * mirror, (0.54, 0) * mirror)
+        yield box.placed(f"{side} seminal vesicle", "SV", sac * mirror, mirror * (0.54, 0))

@@ -20,8 +20,8 @@ PackedMask: TypeAlias = tuple[Grid, str]
 """Its bits are packed, and in base 64."""
 
 
-def pack_mask(mask: Mask) -> PackedMask:
-    return mask.grid, base64.b64encode(mask.packed()).decode()
+def pack_mask(mask: Mask | None) -> PackedMask | None:
+    return (mask.grid, base64.b64encode(mask.packed()).decode()) if mask else None
 
 
 def unpack_mask(packed: PackedMask | None) -> Mask | None:
@@ -53,11 +53,11 @@ class PackedFindings(_Body):
 
     @classmethod
     def of(cls, findings: Findings) -> Self:
-        lesions = ((replace(e, mask=None), e.mask and pack_mask(e.mask)) for e in findings.lesions)
+        lesions = ((replace(e, mask=None), pack_mask(e.mask)) for e in findings.lesions)
         return cls(
             rest=replace(findings, lesions=(), gland=None),
             lesions=tuple(lesions),
-            gland=findings.gland and pack_mask(findings.gland),
+            gland=pack_mask(findings.gland),
         )
 
     def unpacked(self) -> Findings:
@@ -69,8 +69,7 @@ def study_body(work: Work) -> str:
     """All of the work but its lesions and predictions, which have rows of their own."""
     findings = replace(work.findings, lesions=(), gland=None)
     body = _StudyBody(findings=findings, choices=work.choices, use_alignment=work.use_alignment)
-    if gland := work.findings.gland:
-        body.gland = pack_mask(gland)
+    body.gland = pack_mask(work.findings.gland)
     return body.model_dump_json()
 
 

@@ -70,7 +70,7 @@ class Gathering(QObject):
         """It replaces a request that is still waiting."""
         self._waiting = take
         self._hand_over()
-        if self._waiting:
+        if self._waiting is take:
             self._state.notice.emit(f"The report will be {self._verb} once every result is in.")
 
     def settle_provisional(self) -> bool:

@@ -73,6 +73,8 @@ class Saving(QObject):
         self._restoring = False
         self._retry = QTimer(self, interval=_RETRY_MS, singleShot=True)
         self._retry.timeout.connect(self._send_all)
+        self._taking_back = QTimer(self, interval=0, singleShot=True)
+        self._taking_back.timeout.connect(self._take_back_choices)
         state.opened.connect(self._follow_study)
         state.blinding_changed.connect(self._follow_blinding)
         for changed in (
@@ -144,19 +146,25 @@ class Saving(QObject):
             self._open = None
 
     def _follow_work(self) -> None:
-        outbox, state = self._open, self._state
+        outbox = self._open
         if outbox is None or self._restoring or (work := self._work()) == outbox.newest:
             return
         before = outbox.newest
         if before.findings.signature and not work.has_images_of(before):
-            with self._unheard():
-                state.choices, state.use_alignment = before.choices, before.use_alignment
-            state.problem.emit(f"{LOCKED} Its roles, SUV and alignment stay as they were.")
+            self._taking_back.start()  # once all have heard of it, or one might hear it last
             return
         outbox.newest = work
         # The store may refuse a signature, and nothing may be exported under it before that.
         is_signing = work.findings.signature != before.findings.signature
         (self._send_now if is_signing else self._send)(outbox)
+
+    def _take_back_choices(self) -> None:
+        state, signed = self._state, self._open.newest if self._open else Work()
+        if signed.findings.signature:
+            with self._unheard():
+                state.choices, state.use_alignment = signed.choices, signed.use_alignment
+            self._follow_work()
+            state.problem.emit(f"{LOCKED} Its roles, SUV and alignment stay as they were.")
 
     def _work(self) -> Work:
         state = self._state

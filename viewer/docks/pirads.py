@@ -88,12 +88,11 @@ class PiradsDock(QWidget):
         place.setStretch(1, 5)
         size = row(self.zone, self.size_mm, plain_label("mm", wrap=False), self.ruler, self.accept)
         self.zone.setMinimumWidth(70)
+        sequences: dict[str, QWidget] = {"T2": self.t2, "DWI": self.dwi, "DCE": self.dce}
         scores = QGridLayout()
         scores.setVerticalSpacing(2)
         scores.setColumnStretch(1, 1)
-        for line, (name, each) in enumerate(
-            {"T2": self.t2, "DWI": self.dwi, "DCE": self.dce}.items()
-        ):
+        for line, (name, each) in enumerate(sequences.items()):
             scores.addWidget(plain_label(name, wrap=False), line, 0)
             scores.addWidget(each, line, 1)
         column(self._form, place, size, scores, row(self.extension, self.index), spacing=3)

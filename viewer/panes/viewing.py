@@ -13,7 +13,7 @@ def viewing_of(context: PaneContext) -> Viewing:
     exam, display, viewpoint = context.state.exam, context.display, context.navigator.own
     if exam is None:
         return Viewing()
-    shown = (role for role in exam.volumes if role != Role.DCE)
+    shown = exam.volumes.keys() - {Role.DCE}
     layers = {role: context.layer_cache.layer(LayerKey(role)) for role in shown}
     windows = {
         role: display.windowing[layer.scale]

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QInputDialog, QWidget
 from lesionlens import engine
 from lesionlens.engine.exports.signed import SignedContent
 from lesionlens.engine.imaging.phantom import write_phantom
+from lesionlens.engine.imaging.study import Choices
 from lesionlens.engine.imaging.windowing import Windowing
 from lesionlens.engine.lesions.findings import Findings, Ruler
 from lesionlens.engine.lesions.pirads import PiradsScores
@@ -74,8 +75,8 @@ def click_sector(dock, name, modifier=Qt.KeyboardModifier.NoModifier):
     QTest.mouseClick(dock, Qt.MouseButton.LeftButton, modifier, QPoint(round(x + 3), round(y + 3)))
 
 
-def test_keys_alone_sign_a_negative_exam_with_the_name_asked_once(
-    window, open_study, phantom, monkeypatch
+def test_keys_sign_a_negative_exam_whose_roles_and_alignment_then_stay(
+    window, open_study, settle, phantom, monkeypatch
 ):
     asked = []
     monkeypatch.setattr(QInputDialog, "getText", lambda *_: asked.append(1) or ("Ann", True))
@@ -92,6 +93,13 @@ def test_keys_alone_sign_a_negative_exam_with_the_name_asked_once(
     assert "PI-RADS 1" in signed.document.overall and asked == [1]
     assert signed.viewing.windows == {"adc": Windowing(400, 1400)}
     assert 60 < signed.viewing.width_mm < 120
+    for name, value in (("use_alignment", False), ("choices", Choices({"adc": None}))):
+        window.problem.dismiss()
+        setattr(state, name, value)
+        settle()
+        assert (state.use_alignment, state.choices) == (True, Choices())
+        assert state.exam.alignment and "adc" in state.exam.volumes
+        assert "signed" in window.problem.text
 
 
 def test_suggestions_are_marked_until_one_click_accepts_them_and_the_map_corrects(seat, phantom):
@@ -160,11 +168,9 @@ def test_once_signed_only_an_addendum_changes_it_and_it_is_back_on_reopening(sea
 
     state.delete_lesion()
     state.edit(replace(signed, signature=None), "unsign")
-    state.use_alignment = False
-    state.choices = state.choices.with_role("adc", None)
     state.amend(lambda findings: replace(findings, psa_ng_ml=4))
-    assert state.findings is signed and (state.use_alignment, state.choices.roles) == (True, {})
-    assert len(own.problems) == 4 and all("signed" in each for each in own.problems)
+    assert state.findings is signed
+    assert len(own.problems) == 2 and all("signed" in each for each in own.problems)
     state.click_requested.emit((15, 10, 0))
     state.keep_selected()
     assert [each.provisional for each in state.findings.lesions] == [False, True]

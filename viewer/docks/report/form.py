@@ -14,7 +14,7 @@ from lesionlens.engine.lesions.report import SPREAD_NAMES, Quality, Spread
 from lesionlens.engine.lesions.rulers import with_gland_diameter
 from lesionlens.viewer.controllers import scoring
 from lesionlens.viewer.docks.choice import Choice
-from lesionlens.viewer.docks.forms import NumberBox, Remark, button, row, tight_form
+from lesionlens.viewer.docks.forms import NumberBox, Remark, button, column, row, tight_form
 from lesionlens.viewer.state import State
 
 _DIAMETERS = {"Width": "Left to right", "AP": "Front to back", "Length": "Base to apex"}
@@ -73,7 +73,8 @@ class ReportForm(QWidget):
         self.impression.textChanged.connect(self._write_impression)
         for name, box in self.texts.items():
             box.textChanged.connect(partial(self._type, name))
-        for name, choice in (("quality", self.quality), *self.spread.items()):
+        choices: dict[str, Choice[Any]] = {"quality": self.quality, **self.spread}
+        for name, choice in choices.items():
             choice.changed.connect(partial(self._choose, name, choice))
         for name, switch in self.switches.items():
             switch.setToolTip("Whether the report includes this")
@@ -83,7 +84,8 @@ class ReportForm(QWidget):
 
     def _lay_out(self) -> None:
         self._form = form = tight_form(self)
-        gland = row(*self.diameters, self.ruler)
+        gland = QWidget()
+        column(gland, row(*self.diameters, self.ruler))
         for box, direction in zip(self.diameters, _DIAMETERS.values(), strict=True):
             box.setToolTip(f"{direction}, in millimetres. Three count in place of the outline.")
         form.addRow("Negative", self.negative)
@@ -100,19 +102,15 @@ class ReportForm(QWidget):
         form.addRow("Other", self.texts["other"])
         form.addRow(self.impression)
         form.addRow(row(*self.switches.values()))
-        parts = self.negative, self.psa, *self.spread.values(), self.rest_normal
-        self._prostate_rows = [
-            form.getLayoutPosition(gland)[0],  # type: ignore[index]
-            *(form.getWidgetPosition(part)[0] for part in parts),  # type: ignore[index]
-        ]
+        self._of_prostate = self.negative, self.psa, gland, *self.spread.values(), self.rest_normal
 
     def show_case(self, case: ExportedCase) -> None:
         findings, report = case.findings, case.findings.report
-        for number in self._prostate_rows:
-            self._form.setRowVisible(number, case.exam.kind == "prostate")
+        for part in self._of_prostate:
+            self._form.setRowVisible(part, case.exam.kind == "prostate")
         self.negative.show_value(report.negative)
         self.quality.show_value(report.quality)
-        stated = vars(report) | {"extension": extension_of(findings)}
+        stated: dict[str, Any] = vars(report) | {"extension": extension_of(findings)}
         for name, choice in self.spread.items():
             choice.show_value(stated[name])
         for name, switch in self.switches.items():
