@@ -44,6 +44,8 @@ def _burden(case: ExportedCase) -> Iterator[Section]:
         )
     if found.rules:
         lines.append(case.censored(f"Outlines: {'; '.join(found.rules)}."))
+    if names := ", ".join(case.censored(each.name, typed=True) for each in found.doubtful):
+        lines.append(f"Caution: the total includes outlines that are in doubt: {names}.")
     if waiting := proposals(case.findings):
         regions = counted(len(waiting), "proposed region")
         lines.append(f"Caution: the total leaves out {regions}, neither kept nor dismissed.")

@@ -29,9 +29,9 @@ from lesionlens.engine.lesions.response.guards import begin_follow_up, objection
 from lesionlens.engine.lesions.response.pairing import Pairing
 from lesionlens.engine.lesions.response.recist import diameters_mm
 from lesionlens.viewer.cli.console import (
+    _LineType,
+    _PointType,
     json_option,
-    lines_option,
-    points_option,
     print_json,
     progress_bar,
 )
@@ -43,9 +43,7 @@ if TYPE_CHECKING:
     from lesionlens.engine.imaging import Study
     from lesionlens.engine.opening import OpenExam
 
-_POINT, _LINE = (
-    option(click.Command("")).params[0].type for option in (points_option, lines_option)
-)
+_POINT, _LINE = _PointType(), _LineType()
 _MM = click.FloatRange(1, 2000)
 _NODE_WORDS = ("node", "nodes", "lymph node", NODES)
 
@@ -107,10 +105,15 @@ def command(
     measured = measure_findings(exam, findings).lesions
     comparison = compare(study, exam, findings, measured)
     assert comparison is not None
-    notes += [f"In the prior: {each}" for each in _notes(prior_study, prior)]
-    notes += [f"Now: {each}" for each in _notes(study, exam)] + where.repeated(lesions)
-    known = [each.partition(": ")[2] for each in comparison.warnings if ": " in each]
-    warnings = [*comparison.warnings, *(n for n in notes if not n.endswith(tuple(known)))]
+    for when, opened, visit in (
+        ("In the prior", prior, comparison.prior),
+        ("Now", exam, comparison.current),
+    ):
+        unsaid = (
+            each for each in _notes(opened.study, opened) if not each.endswith(visit.warnings)
+        )
+        notes += [f"{when}: {each}" for each in unsaid]
+    warnings = [*comparison.warnings, *notes, *where.repeated(lesions)]
     if not as_json:
         _print(comparison, warnings)
         return

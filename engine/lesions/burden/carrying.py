@@ -52,7 +52,8 @@ def carried_to_ct(exam: Exam, lesion: Lesion) -> Lesion:
 
 def accepted(twin: Lesion) -> Lesion:
     """The reader has seen on the CT that the uptake's edge is the lesion's."""
-    return replace(twin, settings=None, warnings=(), rule=f"{twin.rule}, accepted on CT")
+    mask = twin.mask and Mask(twin.mask.data, twin.mask.grid)  # a new one is measured anew
+    return replace(twin, mask=mask, settings=None, warnings=(), rule=f"{twin.rule}, accepted on CT")
 
 
 def _smoothly(mask: Mask, image: Volume) -> Mask:

@@ -4,12 +4,15 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 from lesionlens.engine.imaging import Exam, Role
 from lesionlens.engine.lesions.burden.twins import without_twins
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.measurements import measure_burden
+
+Site: TypeAlias = Literal["primary", "node", "metastasis"]
 
 SITES = {"primary": "Primary", "node": "Node", "metastasis": "Metastasis", None: "Not named"}
 
@@ -35,6 +38,8 @@ class Burden:
     by_site: dict[str | None, Total]
     spread: Spread | None
     rules: tuple[str, ...]
+    doubtful: tuple[Lesion, ...]
+    """Those whose outline has a warning, or the size of an organ."""
 
 
 def burden(exam: Exam, findings: Findings) -> Burden | None:
@@ -48,6 +53,7 @@ def burden(exam: Exam, findings: Findings) -> Burden | None:
         {site: _total(exam, group) for site, group in groups.items() if group},
         spread(lesions),
         tuple(dict.fromkeys(each.rule for each in lesions if each.rule)),
+        tuple(each for each in lesions if each.warnings or each.is_organ_sized),
     )
 
 

@@ -9,6 +9,7 @@ from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.follow_up import NODES, FollowUp, Match, Reading, Status
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.measurements import Measurements
+from lesionlens.engine.lesions.response.density import is_void
 from lesionlens.engine.lesions.response.readings import reading_of
 from lesionlens.engine.lesions.response.uptake import uptake_at, uptake_of
 
@@ -58,10 +59,11 @@ def changes_of(
 
 def _of_lesion(exam: Exam, lesion: Lesion, reading: Reading, match: Match) -> Change:
     said, prior, suv_peak = match.decisions.status, _prior_reading(match), reading.suv_peak
-    is_there = not lesion.is_marker
+    is_empty = is_void(exam, lesion)
+    is_there = not is_empty
     if not is_on_ct(exam, lesion) and (uptake := uptake_of(exam, lesion)):
         is_there = uptake.is_lesion(prior.suv_peak) if prior else uptake.stands_out
-        if lesion.is_marker or not (is_there or said in (Status.FOLLOWED, Status.NEW)):
+        if is_empty or not (is_there or said in (Status.FOLLOWED, Status.NEW)):
             suv_peak = uptake.suv_peak
     status = _BY_PRESENCE[prior is not None, is_there] if match.prior_mm else Status.UNMATCHED
     if said in (Status.NEW, Status.LEFT_OUT) or (said and prior):
@@ -71,7 +73,7 @@ def _of_lesion(exam: Exam, lesion: Lesion, reading: Reading, match: Match) -> Ch
         left = _of_the_priors(exam, match)
         if left.status is Status.UNMARKED:
             status, suv_peak = left.status, left.suv_peak
-    is_gone = status in (Status.RESOLVED, Status.ABSENT, Status.UNMARKED) or lesion.is_marker
+    is_gone = status in (Status.RESOLVED, Status.ABSENT, Status.UNMARKED) or is_empty
     return Change(
         name=lesion.name,
         match=match,
@@ -80,7 +82,7 @@ def _of_lesion(exam: Exam, lesion: Lesion, reading: Reading, match: Match) -> Ch
         current=None if is_gone else reading,
         suv_peak=suv_peak,
         organ=_organ(match, is_node=lesion.site == "node" or (match.was_node and not lesion.site)),
-        on_ct=reading if reading.long_axis_mm else None,
+        on_ct=reading if reading.long_axis_mm and not is_empty else None,
     )
 
 

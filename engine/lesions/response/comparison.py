@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from lesionlens.engine.imaging import Exam, Role, Study, format_point
+from lesionlens.engine.imaging import Exam, Point, Role, Study, format_point
 from lesionlens.engine.imaging.exam import ExamKind
 from lesionlens.engine.lesions.burden.liver import liver_centre_mm
 from lesionlens.engine.lesions.findings import Findings
@@ -26,7 +26,7 @@ _ADVICE = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Comparison:
     kind: ExamKind
     follow_up: FollowUp
@@ -37,6 +37,8 @@ class Comparison:
     percist: Percist | None
     """None without a PET; and `recist` without a CT."""
     recist: Recist | None
+    unmarked_mm: tuple[Point, ...]
+    """Hot spots that the prior lacks, and that no kept lesion holds."""
     warnings: tuple[str, ...]
 
 
@@ -54,11 +56,13 @@ def compare(
     )
     metabolic = percist(changes, prior, current, study.choices.suv.kind) if has_pet else None
     anatomic = recist(changes, follow_up, has_pet=has_pet) if Role.CT in exam.volumes else None
+    masks = [lesion.mask for lesion in findings.kept if lesion.mask]
+    unmarked_mm = [at for at in follow_up.new_uptake_mm if not any(m.contains(at) for m in masks)]
     warnings = (
         *follow_up.warnings,
         *(metabolic.warnings if metabolic else ()),
         *(anatomic.warnings if anatomic else ()),
-        *_unmarked_uptake(follow_up, findings),
+        *_unmarked_uptake(unmarked_mm),
         *_lesion_doubts(changes),
         *(f"In the prior: {each}" for each in prior.warnings),
         *(f"Now: {each}" for each in current.warnings),
@@ -73,13 +77,12 @@ def compare(
         changes=changes,
         percist=metabolic,
         recist=anatomic,
+        unmarked_mm=tuple(unmarked_mm),
         warnings=tuple(dict.fromkeys(warnings)),
     )
 
 
-def _unmarked_uptake(follow_up: FollowUp, findings: Findings) -> Iterator[str]:
-    masks = [lesion.mask for lesion in findings.kept if lesion.mask]
-    spots = [at for at in follow_up.new_uptake_mm if not any(m.contains(at) for m in masks)]
+def _unmarked_uptake(spots: Sequence[Point]) -> Iterator[str]:
     if spots:
         more = f" and {len(spots) - _MOST_NAMED} more" * (len(spots) > _MOST_NAMED)
         places = "; ".join(map(format_point, spots[:_MOST_NAMED]))

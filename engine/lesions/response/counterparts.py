@@ -18,12 +18,12 @@ from lesionlens.engine.lesions.outline.spots import spots_of
 from lesionlens.engine.lesions.outline.touching import overlap
 from lesionlens.engine.lesions.outline_settings import DEFAULT_SETTINGS, OutlineSettings, Threshold
 from lesionlens.engine.lesions.peaks import peaks
+from lesionlens.engine.lesions.response.density import densest_within, is_aerated, is_void
 from lesionlens.engine.lesions.response.motion import moved
 from lesionlens.engine.lesions.response.uptake import REACH_MM, pet_of, uptake_at, uptake_of
 from lesionlens.engine.lesions.shapes import ball, distances_mm
 
 _MOST_PEAKS = 5
-_AERATED_HU = -700.0
 
 
 def carried(exam: Exam, lesion: Lesion, other: Exam, rigid: Floats) -> Lesion:
@@ -33,7 +33,9 @@ def carried(exam: Exam, lesion: Lesion, other: Exam, rigid: Floats) -> Lesion:
     """
     settings = settings_for(exam, lesion, other)
     point_mm, mask = centre_of(exam, lesion), lesion.mask
-    if not is_on_ct(exam, lesion) and (uptake := uptake_of(exam, lesion)):
+    if is_void(exam, lesion):
+        point_mm, mask = lesion.point_mm, None
+    elif not is_on_ct(exam, lesion) and (uptake := uptake_of(exam, lesion)):
         point_mm = uptake.hottest_mm
         if lesion.settings and lesion.warnings:  # all but its peak may be a leak
             mask = None
@@ -82,9 +84,28 @@ def counterpart(
         with suppress(InputError):
             found = outline(exam, seed_mm, settings)
             is_there = overlap(place.mask, found.mask) or overlap(near, found.mask)
-            if is_there and not found.is_marker:
+            if is_there and not is_void(exam, found):
                 return found
     return None
+
+
+def parted(exam: Exam, found: dict[str, Lesion], fixed: Sequence[Lesion]) -> dict[str, Lesion]:
+    """Outlines that touch are parted along their valley, or else become one and the same lesion.
+
+    Those that are `fixed` are the reader's, and stay as they are.
+    """
+    done: dict[str, Lesion] = {}
+    for number, (key, lesion) in enumerate(found.items()):
+        settled, rivals = [*fixed, *done.values()], [*found.values()][number + 1 :]
+        does_touch = any(overlap(lesion.mask, each.mask) for each in (*settled, *rivals))
+        if does_touch and (how := lesion.settings) and lesion not in fixed:
+            same = (each for each in done.values() if marked_at(replace(lesion, mask=None), [each]))
+            with suppress(InputError):
+                apart = outline(exam, lesion.point_mm, how, settled=settled, rivals=rivals)
+                lesion = lesion.with_outline_of(apart)
+            lesion = next((each for each in same if overlap(lesion.mask, each.mask)), lesion)
+        done[key] = lesion
+    return done
 
 
 def _on_pet(
@@ -122,23 +143,10 @@ def _seeds(exam: Exam, place: Lesion) -> Iterator[Point]:
         met = [spot.region for spot in spots if overlap(place.mask, spot.region)]
         for region in sorted(met, key=lambda each: math.dist(each.centroid_mm, place.point_mm)):
             yield centre_of(exam, Lesion(point_mm=place.point_mm, mask=region))
+    elif is_aerated(exam, place.point_mm):
+        yield from densest_within(exam, place)
     else:
-        yield from _densest_near(exam, place)
-
-
-def _densest_near(exam: Exam, place: Lesion) -> Iterator[Point]:
-    """The place itself; or if that is aerated lung now, what is left within its shape."""
-    from scipy import ndimage
-
-    ct = exam.aligned(Role.CT)
-    if (ct.value_at(place.point_mm) or 0) > _AERATED_HU:
         yield place.point_mm
-        return
-    shape = place.mask or ball(ct.grid, place.point_mm, REACH_MM)
-    near = ct.cropped(ct.grid.box_around(shape.grid.corners_mm, REACH_MM))
-    smooth = ndimage.gaussian_filter(near.data, 1.5 / np.array(near.grid.spacing_mm))
-    dense = shape.resampled(near.grid).data & (smooth > _AERATED_HU)
-    yield from (as_point(near.grid.to_patient(voxel)) for voxel in peaks(smooth, dense)[:1])
 
 
 def faint_lesion(exam: Exam, point_mm: Point, threshold: Threshold) -> Lesion | None:

@@ -14,12 +14,17 @@ from lesionlens.engine.lesions.response.uptake import pet_of
 _ANATOMICAL = (Role.T2, Role.CT, Role.ADC, Role.IMAGE)
 _MOST_LOCAL_MM = 25.0
 """How far breathing or another posture may move a place beyond the body's own motion."""
+_MOST_BETWEEN_GLANDS_MM = 8.0
+"""A full rectum or bladder moves the prostate within the pelvis."""
 _CELL_MM = 20.0
 """Places this close share one local registration."""
 
 
 class Motion:
-    """One rigid motion for the whole, which is refined around each place that is asked for."""
+    """One rigid motion for the whole, which is refined around each place that is asked for.
+
+    Where two prostates' images do not match, the centres of their glands are laid together.
+    """
 
     def __init__(self, exam: Exam, prior: Exam) -> None:
         self._images = _images_alike(exam, prior)
@@ -27,6 +32,16 @@ class Motion:
         self._near: dict[Point, Floats] = {}
         centre_mm = exam.gland.grid.centre_mm if exam.gland else None
         self.whole = register(*self._images, (), centre_mm=centre_mm, far=True)
+        self.is_by_glands = False
+        glands = [each.gland for each in (exam, prior) if each.gland and not each.gland_doubts]
+        if len(glands) == 2:
+            here_mm, there_mm = (gland.centroid_mm for gland in glands)
+            apart_mm = math.dist(here_mm, moved(there_mm, self.whole.rigid))
+            self.is_by_glands = not self.whole.accepted or apart_mm > _MOST_BETWEEN_GLANDS_MM
+            if self.is_by_glands:
+                shift = np.eye(4)
+                shift[:3, 3] = np.subtract(here_mm, there_mm)
+                self.whole = Alignment((), shift, math.dist(here_mm, there_mm), 0.0)
 
     def to_prior(self, point_mm: Point) -> Floats | None:
         """(4, 4) for what lies near a current place; None if the registration failed."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.imaging import Exam, Point, Role, Study, format_point
+from lesionlens.engine.imaging import Exam, Point, Role, Study
 from lesionlens.engine.lesions.burden.carrying import carried_to_ct
 from lesionlens.engine.lesions.burden.liver import liver_centre_mm, suggest_liver
 from lesionlens.engine.lesions.burden.proposing import hot_spots
@@ -16,14 +16,14 @@ from lesionlens.engine.lesions.burden.twins import ct_outline_of, twin_id, witho
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.follow_up import FollowUp, Match, Reading, Status
 from lesionlens.engine.lesions.lesion import Lesion
-from lesionlens.engine.lesions.outline import outline, outline_line
-from lesionlens.engine.lesions.outline.touching import SameLesionError, overlap
+from lesionlens.engine.lesions.outline import outline_line
 from lesionlens.engine.lesions.outline_settings import DEFAULT_SETTINGS
 from lesionlens.engine.lesions.response.counterparts import (
     carried,
     counterpart,
     is_scanned,
     marked_at,
+    parted,
     settings_for,
 )
 from lesionlens.engine.lesions.response.motion import Motion, inverse, moved
@@ -34,6 +34,10 @@ from lesionlens.engine.progress import Progress, silent
 _UNREGISTERED = (
     "The prior could not be registered to the current study. Only lesions that the reader "
     "matched are compared."
+)
+_BY_GLANDS = (
+    "The images could not be registered, so the studies were aligned by their glands' centres. "
+    "Check each match."
 )
 _NOT_BASELINE = (
     "The prior was itself compared with an earlier study. PERCIST and RECIST take it as the "
@@ -86,12 +90,12 @@ class Pairing:
                 places[lesion.id] = place.point_mm
                 if there := self._in_prior(lesion, old.match(lesion.id), place, earlier):
                     found[lesion.id] = there
-        found = self._parted(found, earlier)
+        found = parted(self._prior, found, earlier)
         unclaimed = [each for each in earlier if each not in found.values()]
         # The reader may have matched a carried lesion to another than the one that it came from.
         found |= {each.id + "'" * (each.id in places): each for each in unclaimed}
 
-        matches, carried_over = list[Match](), []
+        matches, carried_over = list[Match](), {}
         ids, seen = [each.id for each in lesions], {each.prior_name for each in old.matches}
         for id_ in dict.fromkeys([*ids, *found]):
             progress("Measuring the prior", len(matches), len({*ids, *found}))
@@ -101,20 +105,26 @@ class Pairing:
             if there := found.get(id_):
                 match, again = self._measured(match, there, findings, is_marked=there in earlier)
                 if again and id_ not in ids and there.name not in seen:
-                    carried_over.append(again)
+                    carried_over[id_] = again
             matches.append(match)
 
-        notes = [each for each in old.warnings if each not in (_UNREGISTERED, _NOT_BASELINE)]
-        notes += [_UNREGISTERED] * (not is_registered)
+        notes = [
+            each for each in old.warnings if each not in (_UNREGISTERED, _BY_GLANDS, _NOT_BASELINE)
+        ]
+        notes += [_UNREGISTERED] * (not is_registered) + [_BY_GLANDS] * self.motion.is_by_glands
         notes += [_NOT_BASELINE] * bool(self._marked.follow_up and self._exam.kind != "prostate")
         follow_up = replace(
             old,
             prior=visit_of(self._prior_study, self._prior, self._marked, self.liver_mm(findings)),
             matches=tuple(matches),
+            added_mm=tuple(
+                at for at in old.added_mm if any(e.id == _id_now(str(at)) for e in earlier)
+            ),
             new_uptake_mm=self._new_uptake_mm,
             warnings=tuple(notes),
         )
-        return Followed(follow_up, tuple(carried_over), found)
+        carried_over = parted(self._exam, carried_over, lesions)
+        return Followed(follow_up, tuple(dict.fromkeys(carried_over.values())), found)
 
     def liver_mm(self, findings: Findings) -> Point | None:
         """The prior's own sphere; else the current one, carried; else a suggestion in its place."""
@@ -133,9 +143,9 @@ class Pairing:
             place = Lesion(point_mm=point_mm, settings=settings)
             if is_scanned(self._prior, place) and not marked_at(place, lesions):
                 added = counterpart(self._prior, place, None, is_sure=True)
-                name, id_ = f"Added {number}", format_point(point_mm)
+                name, id_ = f"Added {number}", str(point_mm)
                 lesions += [replace(added, name=name, id=id_)] if added else []
-        return [replace(each, id=_id_now(each)) for each in lesions]
+        return [replace(each, id=_id_now(each.id)) for each in lesions]
 
     def _place_in_prior(self, lesion: Lesion, match: Match) -> Lesion | None:
         settings = settings_for(self._exam, lesion, self._prior)
@@ -166,23 +176,6 @@ class Pairing:
         found = found or counterpart(self._prior, place, suv_peak, is_sure=is_sure)
         return found and (marked_at(replace(found, mask=None), earlier) or found)
 
-    def _parted(self, found: dict[str, Lesion], earlier: Sequence[Lesion]) -> dict[str, Lesion]:
-        """Outlines that touch are parted as the current ones were, or else are one lesion."""
-        parted: dict[str, Lesion] = {}
-        for number, (id_, lesion) in enumerate(found.items()):
-            settled, rivals = [*parted.values()], [*found.values()][number + 1 :]
-            met = [each for each in (*settled, *rivals) if overlap(lesion.mask, each.mask)]
-            if met and lesion.settings and lesion not in earlier:
-                how = lesion.settings
-                with suppress(SameLesionError):
-                    lesion = outline(
-                        self._prior, lesion.point_mm, how, settled=settled, rivals=rivals
-                    )
-                same = (e for e in settled if e.mask and e.mask.contains(lesion.point_mm))
-                lesion = next(same, lesion)
-            parted[id_] = lesion
-        return parted
-
     def _measured(
         self, match: Match, there: Lesion, findings: Findings, *, is_marked: bool
     ) -> tuple[Match, Lesion | None]:
@@ -203,7 +196,7 @@ class Pairing:
         return match, replace(again, id=match.lesion_id, name=there.name, site=there.site)
 
     def _reading(self, lesion: Lesion, *, wants_ct: bool) -> Reading:
-        saved = next((each for each in self._marked.kept if _id_now(each) == lesion.id), lesion)
+        saved = next((each for each in self._marked.kept if _id_now(each.id) == lesion.id), lesion)
         on_ct = ct_outline_of(self._prior, self._marked, saved)
         if on_ct is None and wants_ct:
             with suppress(InputError):  # the CT does not reach it
@@ -226,5 +219,5 @@ class Pairing:
         return tuple(spots)
 
 
-def _id_now(lesion: Lesion) -> str:
-    return hashlib.sha256(f"prior {lesion.id}".encode()).hexdigest()[:32]
+def _id_now(prior_id: str) -> str:
+    return hashlib.sha256(f"prior {prior_id}".encode()).hexdigest()[:32]

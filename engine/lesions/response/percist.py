@@ -30,11 +30,6 @@ FORMULAS: dict[SuvKind, str] = {
 }
 LEAST_PERCENT, LEAST_SUL = 30.0, 0.8
 
-_NO_LIVER = (
-    "There is no liver sphere on {}, so it was not checked that the liver's uptake is alike on "
-    "both, that a lesion was measurable at baseline, or that what is left lies below the liver."
-)
-
 
 @dataclass(frozen=True)
 class Percist:
@@ -76,8 +71,7 @@ def percist(changes: Sequence[Change], prior: Visit, current: Visit, kind: SuvKi
     if liver_then and liver_now:
         warnings += liver_differences(liver_then[0], liver_now[0])
     else:
-        lacking = "the prior" if liver_now else "this scan" if liver_then else "either scan"
-        warnings.append(_NO_LIVER.format(lacking))
+        warnings.append(_unchecked(in_prior=bool(liver_then), now=bool(liver_now)))
     counted = [each for each in changes if each.counts]
     before = [then * peak for each in counted if (peak := each.prior and each.prior.suv_peak)]
     after = [now * each.suv_peak for each in counted if each.suv_peak is not None]
@@ -128,6 +122,14 @@ def _category(
     if after < liver_mean:
         return "CMR", "Every marked lesion is like its background, and below the liver's mean."
     return found, f"{reason} It is like its background, but not below the liver's mean."
+
+
+def _unchecked(*, in_prior: bool, now: bool) -> str:
+    lacking = "the prior" if now else "this scan" if in_prior else "either scan"
+    checks = ["the liver's uptake is alike on both"]
+    checks += ["a lesion was measurable in the prior"] * (not in_prior)
+    checks += ["what is left lies below the liver"] * (not now)
+    return f"There is no liver sphere on {lacking}. Not checked: that {', or that '.join(checks)}."
 
 
 def _risers(changes: Sequence[Change], then: float, now: float) -> Iterator[str]:
