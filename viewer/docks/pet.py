@@ -1,4 +1,4 @@
-"""The PET dock: how the scan was made, the kind of SUV, and corrections to what it is made from."""
+"""The PET dock: the total burden, the kind of SUV, and corrections to what that is made from."""
 
 import re
 from collections.abc import Callable
@@ -23,6 +23,8 @@ from lesionlens.viewer.docks.forms import (
     scrolling_column,
     tight_form,
 )
+from lesionlens.viewer.docks.regions import Regions
+from lesionlens.viewer.docks.uptake import Uptake
 from lesionlens.viewer.jobs import Jobs
 from lesionlens.viewer.state import State
 from lesionlens.viewer.theme import plain_label, plain_tip
@@ -99,6 +101,8 @@ class PetDock(QWidget):
     def __init__(self, state: State, jobs: Jobs) -> None:
         super().__init__()
         self._state = state
+        self.regions = Regions(state, jobs)
+        self.uptake = Uptake(state, self.regions.staging.find_liver)
         self.about = plain_label()
         self.problem = Remark("warning")
         self.notes = Remark("muted")
@@ -114,7 +118,15 @@ class PetDock(QWidget):
             field.returnPressed.connect(field.clearFocus, Qt.ConnectionType.QueuedConnection)
         form.insertRow(3, "Sex", self.sex)
         scrolling_column(
-            self, self.about, self.problem, self._inputs, self.revert, self.notes, STRETCH
+            self,
+            self.regions,
+            self.uptake,
+            self.about,
+            self.problem,
+            self._inputs,
+            self.revert,
+            self.notes,
+            STRETCH,
         )
         self.kind.activated.connect(self._choose_kind)
         self.sex.activated.connect(self._choose_sex)

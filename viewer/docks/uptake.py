@@ -1,14 +1,17 @@
 """What is measured on the whole PET: the reference spheres and the total tumour burden."""
 
+from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
 from lesionlens.engine.imaging import Role
+from lesionlens.engine.lesions.burden.totals import spread
+from lesionlens.engine.lesions.burden.twins import without_twins
 from lesionlens.engine.lesions.findings import SPHERE_DIAMETERS_MM, Organ
 from lesionlens.engine.lesions.lesion import ORGAN_ML
 from lesionlens.engine.lesions.wording import format_volume
-from lesionlens.viewer.docks.forms import button, connect_all, row, tight_form
+from lesionlens.viewer.docks.forms import Remark, button, connect_all, row, tight_form
 from lesionlens.viewer.state import State
 from lesionlens.viewer.theme import plain_label
 
@@ -19,16 +22,20 @@ _PLACES: dict[Organ, str] = {
 
 
 class Uptake(QWidget):
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, find_liver: Callable[[], object] | None = None) -> None:
         super().__init__()
-        self._state = state
-        self.total = plain_label()
+        self._state, self._finds_liver = state, find_liver is not None
+        self.total = plain_label(tone="heading")
         self.total.setToolTip("Over the kept lesions. A voxel that several share counts once.")
+        self.spread = Remark()
+        self.spread.setToolTip("Dmax: between the centres of the two kept lesions furthest apart")
+        self.suggest = button("Suggest", "Put the sphere deep in the liver", find_liver or list)
         self.doubt = plain_label(tone="warning")
         self.readings = {organ: plain_label(wrap=False) for organ in _PLACES}
         self.place_buttons, self.remove_buttons = {}, {}
         form = tight_form(self)
         form.addRow(self.total)
+        form.addRow(self.spread)
         form.addRow(self.doubt)
         for organ, place in _PLACES.items():
             size_mm = SPHERE_DIAMETERS_MM[organ]
@@ -37,7 +44,8 @@ class Uptake(QWidget):
             remove = button("×", "Remove this sphere", partial(_remove, state, organ))
             remove.setFixedWidth(24)
             self.place_buttons[organ], self.remove_buttons[organ] = add, remove
-            form.addRow(add, row(self.readings[organ], remove))
+            suggest = [self.suggest] * (organ == "liver")
+            form.addRow(add, row(self.readings[organ], *suggest, remove))
         connect_all(
             self._refresh, state.exam_changed, state.findings_changed, state.summary_changed
         )
@@ -46,6 +54,11 @@ class Uptake(QWidget):
     def _refresh(self) -> None:
         exam, summary, findings = self._state.exam, self._state.summary, self._state.findings
         self.setVisible(exam is not None and Role.SUV in exam.volumes)
+        kept = without_twins(findings)
+        apart = spread(kept)
+        self.spread.say(
+            f"Largest distance between lesions {apart.distance_mm:.0f} mm" if apart else ""
+        )
         if not findings.kept:
             self.total.setText("Total MTV: no lesion is kept yet")
         elif summary is None or summary.total_mtv_ml is None:
@@ -53,12 +66,14 @@ class Uptake(QWidget):
         else:
             self.total.setText(
                 f"Total MTV {format_volume(summary.total_mtv_ml)} mL, TLG {summary.total_tlg:.1f} "
-                f"({len(findings.kept)} kept)"
+                f"({len(kept)} kept)"
             )
         organs = sum(lesion.is_organ_sized for lesion in findings.kept)
         self.doubt.setText(f"Of these, {organs} over {ORGAN_ML:g} mL. Delete what is no tumour.")
         self.doubt.setVisible(organs > 0)
         spheres = {sphere.organ: sphere for sphere in findings.spheres}
+        is_aid = self._state.blinding is not None
+        self.suggest.setVisible(self._finds_liver and "liver" not in spheres and not is_aid)
         for organ, reading in self.readings.items():
             self.remove_buttons[organ].setVisible(organ in spheres)
             reading.setToolTip("")

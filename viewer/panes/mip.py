@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from lesionlens.engine.imaging import Floats, Grid, Point, Volume, as_point
+from lesionlens.engine.imaging import Floats, Grid, Mask, Point, Volume, as_point
 from lesionlens.engine.progress import Progress, silent
 from lesionlens.viewer.panes.projection import FACINGS, Facing
 
@@ -36,6 +36,16 @@ def turning_projections(volume: Volume, progress: Progress = silent) -> list[Pro
         replace(each, facing=Facing(as_point(-each.facing.axes[0]), each.facing.down))
         for each in first_half
     ]
+
+
+def shadow(mask: Mask, projection: Projection) -> Mask:
+    """The pixels of a projection that have some of a region behind them."""
+    grid = projection.image.grid
+    pixels = np.floor(grid.to_index(mask.positions_mm)[:, 1:] + 0.5).astype(np.intp)
+    rows, columns = pixels[np.all((pixels >= 0) & (pixels < grid.shape[1:]), axis=1)].T
+    covered = np.zeros(grid.shape, dtype=bool)
+    covered[0, rows, columns] = True
+    return Mask(covered, grid).trimmed()
 
 
 def hottest_behind(volume: Volume, facing: Facing, point_mm: Point) -> Point | None:

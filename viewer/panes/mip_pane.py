@@ -1,6 +1,7 @@
 """The rotating MIP of a PET. A click jumps to the hottest voxel behind it."""
 
 import math
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,7 +9,9 @@ from PySide6.QtCore import QPointF, Qt, QTimer
 from PySide6.QtGui import QHideEvent, QPainter, QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from lesionlens.engine.imaging import Volume
+from lesionlens.engine.imaging import Mask, Volume
+from lesionlens.engine.lesions.burden.reviewing import proposals
+from lesionlens.engine.lesions.burden.twins import twin_id
 from lesionlens.viewer.jobs import Job
 from lesionlens.viewer.panes import captions
 from lesionlens.viewer.panes.context import PaneContext
@@ -16,8 +19,15 @@ from lesionlens.viewer.panes.image_pane import ImagePane, zoomed
 from lesionlens.viewer.panes.layouts import PaneSpec
 from lesionlens.viewer.panes.legend import Legend
 from lesionlens.viewer.panes.marks import Marks
-from lesionlens.viewer.panes.mip import ANGLES, Projection, hottest_behind, turning_projections
+from lesionlens.viewer.panes.mip import (
+    ANGLES,
+    Projection,
+    hottest_behind,
+    shadow,
+    turning_projections,
+)
 from lesionlens.viewer.panes.navigation import MIP, Viewpoint
+from lesionlens.viewer.panes.outlines import Outline, outline_of
 from lesionlens.viewer.panes.pane import Drag, Press
 from lesionlens.viewer.panes.projection import Plane, Viewport
 from lesionlens.viewer.panes.tools import lesion_at
@@ -56,7 +66,7 @@ class MipPane(ImagePane):
         return Viewport(plane, viewpoint.centre_mm, mm_per_px / viewpoint.zoom, size_px)
 
     def draw(self, painter: QPainter) -> None:
-        context, state = self.context, self.context.state
+        context = self.context
         layer, viewport = self.layer, self.viewport
         if layer is None or viewport is None:
             self.draw_picture(painter, layer)
@@ -67,9 +77,9 @@ class MipPane(ImagePane):
         coat = self.coat(image, viewport, self.windowing(layer), layer.palette)
         self.draw_picture(painter, layer, coat)
         if context.display.outlines:
-            marks = Marks(painter, viewport, math.inf, light=True)
-            for lesion in (each for each in state.findings.lesions if not each.overlay):
-                marks.lesion(lesion, None, selected=lesion.id == state.selected_id)
+            # The pane is white, but what is outlined on it is dark.
+            marks = Marks(painter, viewport, math.inf, light=False)
+            self._draw_lesions(marks, viewport.plane)
             marks.names()
             marks.cursor(context.navigator.own.cursor_mm)
         legend = Legend(painter, self.size(), light=True)
@@ -118,6 +128,18 @@ class MipPane(ImagePane):
     def hideEvent(self, event: QHideEvent) -> None:
         self._spinner.stop()
 
+    def _draw_lesions(self, marks: Marks, plane: Plane) -> None:
+        """A region that waits for review is named only while it is selected."""
+        state, projection = self.context.state, self._projections[self.angle]
+        findings = state.findings
+        twins = {twin_id(each) for each in findings.kept}
+        own = [each for each in findings.lesions if not (each.overlay or each.id in twins)]
+        for lesion in (*proposals(findings), *own):
+            mask, is_selected = lesion.mask, state.selected_id in (lesion.id, twin_id(lesion))
+            edge = mask and self.cached((mask, projection), partial(_edge, mask, projection, plane))
+            named = replace(lesion, name="") if lesion.overlay and not is_selected else lesion
+            marks.lesion(named, edge, selected=is_selected, filled=is_selected)
+
     def _go(self, viewpoint: Viewpoint) -> None:
         self.context.navigator.go(MIP, viewpoint)
 
@@ -147,3 +169,7 @@ class MipPane(ImagePane):
     def _show(self, projections: list[Projection]) -> None:
         self._projections = projections
         self.update()
+
+
+def _edge(mask: Mask, projection: Projection, plane: Plane) -> Outline | None:
+    return outline_of(shadow(mask, projection), plane)
