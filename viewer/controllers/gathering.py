@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QMessageBox, QWidget
 
 from lesionlens.engine.exports.case import ExportedCase
 from lesionlens.engine.exports.viewing import Viewing
-from lesionlens.viewer.controllers import gland
+from lesionlens.viewer.controllers import following, gland
 from lesionlens.viewer.jobs import Jobs
 from lesionlens.viewer.state import State
 
@@ -47,7 +47,7 @@ def report_box(message: str, parent: QWidget) -> QMessageBox:
 
 
 class Gathering(QObject):
-    """Hands the case over once its gland, outlines and results are in."""
+    """Hands the case over once its gland, outlines, follow-up and results are in."""
 
     def __init__(
         self, state: State, jobs: Jobs, parent: QWidget, viewing: Callable[[], Viewing], verb: str
@@ -58,6 +58,8 @@ class Gathering(QObject):
         self._viewing, self._verb = viewing, verb
         self._waiting: Callable[[ExportedCase], object] | None = None
         state.opened.connect(self._give_up)
+        # Queued, since a job announces its end before its result is in.
+        jobs.activity_changed.connect(self._hand_over, Qt.ConnectionType.QueuedConnection)
         for changed in (
             state.loaded,
             state.findings_changed,
@@ -98,7 +100,7 @@ class Gathering(QObject):
         state, findings = self._state, self._state.findings
         if findings.signature:
             return False
-        if self._jobs.is_running(gland.CHANNEL):
+        if self._jobs.is_running(gland.CHANNEL) or self._jobs.is_running(following.CHANNEL):
             return True
         for lesion in findings.kept:
             if lesion.mask is None:

@@ -16,6 +16,7 @@ from lesionlens.engine.imaging.windowing import Windowing
 from lesionlens.engine.lesions.findings import Findings, Ruler
 from lesionlens.engine.lesions.pirads import PiradsScores
 from lesionlens.engine.store.status import case_statuses
+from lesionlens.viewer.controllers import following
 from lesionlens.viewer.controllers.saving import Saving
 from lesionlens.viewer.controllers.signing import Signing, add_addendum, remember_reader
 from lesionlens.viewer.docks.pirads import PiradsDock
@@ -147,7 +148,7 @@ def test_the_reports_fields_and_rulers_for_the_gland(seat, qtbot):
     qtbot.keyClicks(form.texts["indication"], "<b>ZX81</b> again")
     own.report.preview.click()
     for words in ("<b>ZX81</b> again", "bone lesions: present.", "No extraprostatic"):
-        assert words in own.report.text.toPlainText()
+        assert words in own.report.words.toPlainText()
     own.report.preview.click()
     form.texts["indication"].clearFocus()
     state.hide_identity = True
@@ -162,7 +163,7 @@ def test_once_signed_only_an_addendum_changes_it_and_it_is_back_on_reopening(sea
     state, report = own.state, own.report
     score(own, phantom)
     report.sign.click()
-    said, signed = report.text.toPlainText(), state.findings
+    said, signed = report.words.toPlainText(), state.findings
     assert "Signed by Ann" in said and not own.form.dwi.isEnabled()
     assert (own.problems, state.history.to_undo) == ([], None)
 
@@ -174,7 +175,7 @@ def test_once_signed_only_an_addendum_changes_it_and_it_is_back_on_reopening(sea
     state.click_requested.emit((15, 10, 0))
     state.keep_selected()
     assert [each.provisional for each in state.findings.lesions] == [False, True]
-    assert report.text.toPlainText() == said
+    assert report.words.toPlainText() == said
 
     report.addendum.setPlainText("Biopsy is booked.")
     report.sign.click()
@@ -183,7 +184,7 @@ def test_once_signed_only_an_addendum_changes_it_and_it_is_back_on_reopening(sea
     state.begin(None)
     state.begin(exam.study)
     state.show(exam)
-    assert "ADDENDUM 1\nBiopsy is booked.\nSigned by Ann" in report.text.toPlainText()
+    assert "ADDENDUM 1\nBiopsy is booked.\nSigned by Ann" in report.words.toPlainText()
     assert report.addendum.toPlainText() == "" and not add_addendum(state, " ")
 
 
@@ -195,10 +196,22 @@ def test_two_windows_cannot_sign_past_each_other(seat, phantom):
     first.report.sign.click()
     assert "Not signed: another window" in first.problems.pop()
     first.report.sign.click()
-    assert "PSA 30" in first.report.text.toPlainText()
+    assert "PSA 30" in first.report.words.toPlainText()
     second.state.edit(replace(second.state.findings, psa_ng_ml=3.0), "PSA")
     assert "signed in another window" in second.problems.pop()
-    assert second.report.text.toPlainText() == first.report.text.toPlainText()
+    assert second.report.words.toPlainText() == first.report.words.toPlainText()
+
+
+def test_signing_waits_while_the_follow_up_lags_behind(seat, phantom, jobs, monkeypatch):
+    own, running = seat(), {following.CHANNEL}
+    score(own, phantom)
+    monkeypatch.setattr(jobs, "is_running", running.__contains__)
+    own.report.sign.click()
+    assert own.state.findings.signature is None
+    running.clear()
+    jobs.activity_changed.emit()
+    spin(1)
+    assert own.state.findings.signature
 
 
 @pytest.mark.parametrize("meanwhile", ["nothing", "an edit", "the next case"])
@@ -222,5 +235,5 @@ def test_signing_waits_for_the_model_and_only_for_what_the_reader_saw(
         own.form.dwi.buttons[2].click()
     state.note_first(lesion.id, "model")
     give(state, lesion.id, "example", Result(prediction_at(lesion.point_mm)))
-    assert ("0.81" in own.report.text.toPlainText()) == (meanwhile == "nothing")
+    assert ("0.81" in own.report.words.toPlainText()) == (meanwhile == "nothing")
     assert any("changed meanwhile" in each for each in own.problems) == (meanwhile == "an edit")

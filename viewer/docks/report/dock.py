@@ -22,8 +22,8 @@ class ReportDock(QWidget):
         self._state = state
         self.status = plain_label(tone="heading")
         self.form = ReportForm(state)
-        self.text = QPlainTextEdit(readOnly=True)
-        self.text.setAccessibleName("The report's text")
+        self.words = QPlainTextEdit(readOnly=True)
+        self.words.setAccessibleName("The report's text")
         self.addendum = TextBox("Addendum: a correction, or what has become known since", 3)
         self.reader = QLineEdit(placeholderText="Your name", maxLength=60)
         self.reader.setToolTip("Who signs. It is remembered.")
@@ -35,7 +35,7 @@ class ReportDock(QWidget):
         column(page, self.form, STRETCH)
         self._fields, self._body = scrolling(page), QWidget()
         foot = row(self.reader, self.preview, self.sign)
-        column(self._body, self._fields, self.text, self.addendum, foot, spacing=4)
+        column(self._body, self._fields, self.words, self.addendum, foot, spacing=4)
         column(self, self.status, self._body, STRETCH, margins=(6, 4, 6, 4), grows=self._body)
 
         self.reader.textEdited.connect(remember_reader)
@@ -67,7 +67,7 @@ class ReportDock(QWidget):
 
     def _refresh(self) -> None:
         if not self.isVisible():
-            self.text.clear()
+            self.words.clear()
             return
         case = case_of(self._state)
         self._body.setVisible(case is not None)
@@ -78,7 +78,7 @@ class ReportDock(QWidget):
         shows_text = is_signed or self.preview.isChecked()
         self.status.setText(_status(case))
         self._fields.setVisible(not shows_text)
-        self.text.setVisible(shows_text)
+        self.words.setVisible(shows_text)
         self.addendum.setVisible(is_signed)
         self.preview.setVisible(not is_signed)
         self.sign.setText("Sign addendum" if is_signed else "Sign")
@@ -87,10 +87,10 @@ class ReportDock(QWidget):
         if not self.reader.hasFocus():
             self.reader.setText(reader_name())
         if not shows_text:
-            self.text.clear()
+            self.words.clear()
             self.form.show_case(case)
-        elif (said := _text(case)) != self.text.toPlainText():
-            self.text.setPlainText(said)
+        elif (said := _text(case)) != self.words.toPlainText():
+            self.words.setPlainText(said)
 
 
 def _status(case: ExportedCase) -> str:
