@@ -11,17 +11,16 @@ from numpy.typing import NDArray
 
 from lesionlens.engine.errors import InputError, LimitError
 from lesionlens.engine.imaging import diffusion
-from lesionlens.engine.imaging.contrast_phases import Phases, phases_with, times_s
 from lesionlens.engine.imaging.dicom.volumes import read_frames
 from lesionlens.engine.imaging.exam import Exam
-from lesionlens.engine.imaging.files.formats import read_volume
+from lesionlens.engine.imaging.files.formats import read_first_volume, read_volume
 from lesionlens.engine.imaging.geometry import Grid
 from lesionlens.engine.imaging.limits import check_voxels
 from lesionlens.engine.imaging.pet.suv import Suv, settings_for, suv_of, suv_of_study
-from lesionlens.engine.imaging.roles import MAIN_ROLES, PET_ROLES, ROLE_NAMES, Role
+from lesionlens.engine.imaging.roles import MAIN_ROLES, PET_ROLES, Role
 from lesionlens.engine.imaging.scanning import scan
 from lesionlens.engine.imaging.selection import no_images, pick_study
-from lesionlens.engine.imaging.study import Content, Stack, Study, VolumeRef, stamp_of
+from lesionlens.engine.imaging.study import Content, Frame, Stack, Study, VolumeRef, stamp_of
 from lesionlens.engine.imaging.volume import AIR_HU, Volume
 from lesionlens.engine.progress import Progress, silent
 
@@ -103,17 +102,10 @@ def load_middle_slice(study: Study, ref: VolumeRef) -> Volume:
     return _load(study, _cut(stack, frames[len(frames) // 2].position_mm), silent)
 
 
-def load_phases(study: Study, progress: Progress = silent) -> Phases:
-    if Role.DCE not in study.roles:
-        raise InputError(f"This study has no {ROLE_NAMES[Role.DCE]}.")
-    stacks = phases_with(study, study.stack(study.roles[Role.DCE]))
-    check_voxels(sum(math.prod(stack.grid.shape) for stack in stacks), "The contrast study")
-    volumes: list[Volume] = []
-    for done, stack in enumerate(stacks):
-        progress("Reading the contrast phases", done, len(stacks))
-        volume = replace(_load(study, stack, silent), label=f"Contrast phase {done + 1}")
-        volumes.append(volume.resampled(volumes[0].grid) if volumes else volume)
-    return Phases(tuple(volumes), times_s(stacks))
+def check_unchanged(frame: Frame) -> None:
+    """For a NIfTI, NRRD or MetaImage file. DICOM files are checked as they are decoded."""
+    if frame.path.exists() and stamp_of(frame.path.stat()) != frame.stamp:
+        raise InputError(f"{frame.path} has changed since the study was opened. Open it again.")
 
 
 def _still_valid(study: Study, before: Study, exam: Exam) -> dict[Role, Volume]:
@@ -186,10 +178,10 @@ def _read(study: Study, stack: Stack, suv: Suv | None, stage: str, progress: Pro
     series, frames = study.series_of(stack.ref), stack.frames
     if not series.is_dicom:
         progress(stage, 0, 1)
-        path = frames[0].path
-        if path.exists() and stamp_of(path.stat()) != frames[0].stamp:
-            raise InputError(f"{path} has changed since the study was opened. Open it again.")
-        return read_volume(path, frames[0].number + 1)
+        check_unchanged(frames[0])
+        if stack.phase == 1 and stack.content in (Content.DYNAMIC, Content.OTHER):
+            return read_first_volume(frames[0].path)
+        return read_volume(frames[0].path, frames[0].number + 1)
     if suv:
         frames = tuple(
             frame._replace(slope=frame.slope * factor, intercept=frame.intercept * factor)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from lesionlens.engine.errors import AmbiguousError, InputError
+from lesionlens.engine.imaging.contrast.runs import contrast_run
 from lesionlens.engine.imaging.diffusion import is_same_b
 from lesionlens.engine.imaging.exam import why_missing
 from lesionlens.engine.imaging.identity import id_key
@@ -89,7 +90,11 @@ def pick_role(
     ref = study.pet_ref if role == Role.PET else study.roles.get(role)
     if ref is None:
         raise InputError(_listed(f"{why_missing(role, study.missing)} It holds:", study.series))
-    held = study.stack(ref)
+    held, run = study.stack(ref), contrast_run(study)
+    if role == Role.DCE and number is not None and len({each.series_uid for each in run}) > 1:
+        if not 1 <= number <= len(run):
+            raise InputError(f"There is no contrast phase {number}. They run from 1 to {len(run)}.")
+        return run[number - 1]
     if number is None and (b is None or has_b(held, b)):
         return ref
     if number is None and b is not None and role == Role.DWI:

@@ -52,6 +52,10 @@ class VolumeRef:
     """Counted from 1 within the series, as `--volume` counts."""
 
 
+Run: TypeAlias = tuple[VolumeRef, ...]
+"""The time points of one dynamic acquisition, in order."""
+
+
 @dataclass(frozen=True)
 class Choices:
     """What the user has decided about a study in place of its headers. Plain values, to store."""
@@ -214,6 +218,7 @@ class Series:
     is_dicom: bool = True
     pet: PetHeader | None = None
     warnings: tuple[Doubt, ...] = ()
+    flip_degrees: float | None = None
 
     @property
     def title(self) -> str:
@@ -268,6 +273,8 @@ class Study:
     """Keeps a zip's unpacked files on disk for as long as the study lives."""
     shares_uid: bool = False
     """Whether its scan holds another patient's study with the same UID."""
+    runs: tuple[Run, ...] = ()
+    """Found with the roles."""
 
     @property
     def key(self) -> str:

@@ -120,6 +120,13 @@ def _between(sample: NDArray[np.float32], low: float, high: float, *, from_zero:
     return Windowing(bottom, next(t for t in (top, most, bottom + abs(bottom) + 1) if t > bottom))
 
 
+def contrast_window(before: float, peak: float, *, subtracted: bool) -> Windowing | None:
+    """From the gland's signal before the contrast and after its wash-in, for all phases alike."""
+    if subtracted:
+        return Windowing(0.0, 2.2 * max(peak - before, 0.3 * before)) if before > 0 else None
+    return Windowing(0.3 * before, 2 * peak) if 0 < before <= peak else None
+
+
 def gland_window(role: Role, median: float) -> Windowing | None:
     """For T2 and DWI, from the gland's median. Fat and the coil's glare then set nothing."""
     low, high = {Role.T2: (0.1, 2.3), Role.DWI: (0.15, 2.8)}.get(role, (0, 0))

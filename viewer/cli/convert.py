@@ -4,10 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import click
+import numpy as np
 
 from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging import ROLE_NAMES, Exam, Role, Scan, Study, Volume, VolumeRef
+from lesionlens.engine.imaging.contrast.runs import contrast_run
 from lesionlens.engine.imaging.files.formats import suffix_to_write, write_volume
 from lesionlens.engine.imaging.selection import pick_role, pick_series, pick_volume
 from lesionlens.engine.imaging.volume import AIR_HU
@@ -111,6 +113,22 @@ def _aligned(study: Study, ref: VolumeRef, volume: Volume, progress: Progress) -
         volume = exam.aligned(role)
         if exam.alignment and not exam.alignment.accepted:
             notes = (*notes, Doubt(Code.REGISTRATION, exam.alignment.note))
+    if ref in contrast_run(study) and reference == Role.T2:
+        volume = _aligned_phase(study, ref, volume, progress)
     air = AIR_HU if volume.unit == "HU" else 0.0
     volume = volume.resampled(study.stack(study.roles[reference]).grid, outside=air)
     return replace(volume, notes=(*volume.notes, *notes))
+
+
+def _aligned_phase(study: Study, ref: VolumeRef, volume: Volume, progress: Progress) -> Volume:
+    """As the window shows it."""
+    from lesionlens.engine.imaging.contrast.loading import load_phases
+    from lesionlens.engine.imaging.contrast.registration import register_phases
+    from lesionlens.engine.imaging.loading import load_volume
+
+    t2 = load_volume(study, study.roles[Role.T2], progress)
+    phases = register_phases(load_phases(study, progress), t2, progress).aligned()
+    data, notes = np.nan_to_num(phases.data[phases.refs.index(ref)]), phases.notes
+    if phases.alignment and not phases.alignment.accepted:
+        notes += (Doubt(Code.REGISTRATION, phases.alignment.note),)
+    return Volume(data, phases.grid, label=volume.label, notes=notes)

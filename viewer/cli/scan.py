@@ -51,11 +51,24 @@ def _study_json(study: Study) -> dict[str, object]:
         "missing": dict(study.missing),
         "warnings": study.warnings,
         "series": [_series_json(study, series) for series in study.series],
+        "contrast": _contrast_json(study),
         "masks": [
             {"path": str(mask.path), "format": mask.format, "description": mask.description}
             for mask in study.masks
         ],
     }
+
+
+def _contrast_json(study: Study) -> dict[str, object] | None:
+    from lesionlens.engine.imaging.contrast.runs import contrast_run, times_s
+
+    run = contrast_run(study)
+    since_s = times_s([study.stack(ref) for ref in run]) or [None] * len(run)
+    phases = [
+        {"series": ref.series_uid, "volume": ref.number, "time_s": time_s and round(time_s, 3)}
+        for ref, time_s in zip(run, since_s, strict=True)
+    ]
+    return {"phases": phases} if run else None
 
 
 def _series_json(study: Study, series: Series) -> dict[str, object]:
@@ -109,20 +122,23 @@ def _roles(study: Study, series: Series) -> list[str]:
 
 
 def _study_lines(study: Study) -> Iterator[str]:
-    from lesionlens.engine.imaging.roles.assignment import warnings_of
+    from lesionlens.engine.imaging.entries import entries_of
 
     facts = (study.patient.id, study.patient.name, study.date, study.description)
     yield " · ".join(dict.fromkeys(filter(None, facts))) or "Study"
     yield f"  --study {study.key}"
     numbers = [series.number for series in study.series]
-    for series in study.series:
+    for entry in entries_of(study):
+        series = entry.series[0]
         slices, rows, columns = series.stacks[0].grid.shape
-        number = "" if series.number is None else series.number
-        roles = ", ".join(_roles(study, series))
+        roles = ", ".join(role for each in entry.series for role in _roles(study, each))
         size = f"{columns}×{rows}×{slices}"
-        yield f"  {number:>5}  {series.modality:<3} {roles:<9} {size:<12} {series.description}"
-        details = [f"Warning: {warning}" for warning in warnings_of(study, series)]
-        if len(series.stacks) > 1:
+        facts = (f"{entry.numbers:>5} ", f"{series.modality:<3}", f"{roles:<9}", f"{size:<12}")
+        yield f"  {' '.join(facts)} {series.description}"
+        details = [f"Warning: {warning}" for warning in entry.warnings]
+        if len(entry.series) > 1:
+            details.insert(0, f"{entry.extent}, in {len(entry.series)} series")
+        elif len(series.stacks) > 1:
             volumes = (f"{stack.ref.number}: {stack.label}" for stack in series.stacks)
             details.insert(0, f"Volumes {'; '.join(volumes)}")
         if series.number is None or numbers.count(series.number) > 1:

@@ -1,6 +1,7 @@
 """The words in a pane's corners."""
 
 from lesionlens.engine.doubts import Code
+from lesionlens.engine.imaging import Role
 from lesionlens.engine.imaging.roles.assignment import mismatch
 from lesionlens.engine.imaging.windowing import format_unit, format_value
 from lesionlens.viewer.panes.context import PaneContext
@@ -14,8 +15,8 @@ def title(layer: Layer) -> str:
 
 def alignment(context: PaneContext, layer: Layer) -> str:
     """How far registration has moved the layer, if it has."""
-    found = context.state.alignment
-    if not (found and found.accepted and _is_registered(context, layer)):
+    found = context.alignment_of(layer)
+    if not (found and found.accepted):
         return ""
     if not context.state.use_alignment:
         return "Alignment off"
@@ -52,7 +53,7 @@ def remarks(layer: Layer) -> list[str]:
 
 def warnings(context: PaneContext, layer: Layer, overlay: Layer | None = None) -> list[str]:
     """What to know before trusting the pane, the gravest first."""
-    study, found = context.state.study, context.state.alignment
+    study = context.state.study
     shown = [each for each in (layer, overlay) if each]
     notes: list[str] = []
     if layer.space == PRIOR:
@@ -62,13 +63,10 @@ def warnings(context: PaneContext, layer: Layer, overlay: Layer | None = None) -
         notes.append(f"Not linked: another {'frame of reference' if same else 'study'}.")
     elif overlay and study and overlay.stack and layer.stack:
         notes += mismatch(study, overlay.stack.ref, layer.stack.ref)
+    elif layer.role == Role.DCE and study and {Role.T2, Role.DCE} <= study.roles.keys():
+        notes += mismatch(study, study.roles[Role.DCE], study.roles[Role.T2])
     for each in shown:
-        if found and not found.accepted and _is_registered(context, each):
+        if (found := context.alignment_of(each)) and not found.accepted:
             notes.append(found.note)
         notes += (note for note in each.volume.notes if note not in remarks(each))
     return list(dict.fromkeys(notes))
-
-
-def _is_registered(context: PaneContext, layer: Layer) -> bool:
-    found = context.state.alignment
-    return found is not None and layer.space == OPEN_EXAM and layer.role in found.roles

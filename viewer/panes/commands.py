@@ -50,6 +50,7 @@ class Commands:
             *self.layouts(),
             *presets,
             *self.overlays(),
+            *self._contrast(),
             *self._framing(),
             self.aligning(),
         ]
@@ -125,9 +126,12 @@ class Commands:
             self._switch(menu, "Smooth the pixels", "smooth"),
         ]
 
+    def subtracting(self) -> Action:
+        return self._switch("View/Contrast", "Subtraction", "subtracted", "U", starts_group=True)
+
     def aligning(self) -> Action:
         def is_possible() -> bool:
-            return state.exam is not None and bool(state.alignment and state.alignment.accepted)
+            return self._is_open() and any(each.accepted for each in self._context.alignments)
 
         def flip() -> None:
             state.use_alignment = not state.use_alignment
@@ -135,7 +139,7 @@ class Commands:
         state = self._state
         return Action(
             "View",
-            "Align ADC and DWI to T2",
+            "Align the other series to T2",
             flip,
             ("A",),
             is_possible,
@@ -157,6 +161,20 @@ class Commands:
             Action("Tools", "Larger brush", partial(self._resize_brush, 1), ("]",)),
             Action("Tools", "Smaller brush", partial(self._resize_brush, -1), ("[",)),
             self._switch("Tools", "Brush through slices, as a ball", "ball_brush"),
+        ]
+
+    def _contrast(self) -> list[Action]:
+        def is_loaded() -> bool:
+            return contrast.reading is not None
+
+        menu, contrast = "View/Contrast", self._context.contrast
+        early = partial(setattr, self._display, "phase", None)
+        return [
+            Action(menu, "Next phase", partial(contrast.step, 1), (".",), is_loaded),
+            Action(menu, "Previous phase", partial(contrast.step, -1), (",",), is_loaded),
+            Action(menu, "Early arterial phase", early, ("/",), is_loaded),
+            self.subtracting(),
+            self._switch(menu, "Show the curves beneath the image", "curve"),
         ]
 
     def _framing(self) -> list[Action]:

@@ -3,12 +3,14 @@
 from PySide6.QtCore import QObject, Signal
 
 from lesionlens.engine.imaging import Role, VolumeRef
+from lesionlens.engine.imaging.exam import Alignment
 from lesionlens.engine.imaging.roles.assignment import diffusion_refs
 from lesionlens.engine.imaging.windowing import Windowing
 from lesionlens.viewer.jobs import Jobs
 from lesionlens.viewer.panes.display import Display
 from lesionlens.viewer.panes.layer_cache import LayerCache
-from lesionlens.viewer.panes.layers import Layer
+from lesionlens.viewer.panes.layers import OPEN_EXAM, Layer
+from lesionlens.viewer.panes.layouts import CONTRAST, LayerKey
 from lesionlens.viewer.panes.navigation import Navigator
 from lesionlens.viewer.panes.prior import PriorMatch
 from lesionlens.viewer.state import State
@@ -24,6 +26,7 @@ class PaneContext(QObject):
         self.jobs = jobs
         self.display = Display(self)
         self.layer_cache = LayerCache(state, jobs, self.display, self)
+        self.contrast = self.layer_cache.contrast
         self.navigator = Navigator(state, self)
         self.prior = PriorMatch(state, jobs, self.navigator, self)
         for signal in (
@@ -49,10 +52,22 @@ class PaneContext(QObject):
     def set_windowing(self, layer: Layer, windowing: Windowing) -> None:
         self.display.windowing = {**self.display.windowing, layer.scale: windowing}
 
-    def step_phase(self, steps: int) -> None:
-        if phases := self.layer_cache.phases:
-            number = (self.display.phase or 0) + steps
-            self.display.phase = min(max(number, 0), len(phases.volumes) - 1)
+    def source_for(self, study_uid: str, ref: VolumeRef) -> LayerKey | None:
+        """What a pane shows for a volume. Any contrast phase but the one that stands for its
+        whole run becomes the shown one."""
+        source, study = self.layer_cache.source_of(study_uid, ref), self.state.study
+        if source == CONTRAST and study and not study.role_of(ref):
+            self.contrast.go_to(ref)
+        return source
+
+    def alignment_of(self, layer: Layer) -> Alignment | None:
+        """The registration that places a layer, or was refused for it."""
+        found = self.alignments if layer.space == OPEN_EXAM else ()
+        return next((each for each in found if layer.role in each.roles), None)
+
+    @property
+    def alignments(self) -> list[Alignment]:
+        return [each for each in (self.state.alignment, self.contrast.alignment) if each]
 
     @property
     def b_refs(self) -> list[VolumeRef]:

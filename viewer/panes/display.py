@@ -38,7 +38,7 @@ class Display(QObject):
     dwi_ref = _Setting[VolumeRef | None](None)
     """The b-value that DWI panes show in place of the highest."""
     phase = _Setting[int | None](None)
-    """The contrast phase, from 0; None until the phases are loaded."""
+    """The contrast phase, from 0; None for the early arterial one."""
 
     # Kept from study to study.
     opacity = Observed(0.6)
@@ -46,6 +46,9 @@ class Display(QObject):
     zones = _Setting(False)
     filled = _Setting(False)
     smooth = _Setting(True)
+    subtracted = _Setting(False)
+    curve = _Setting(True)
+    """Whether a contrast pane has the curves beneath its image."""
     in_a_row = _Setting(False)
     spinning = _Setting(False)
     brush_mm = _Setting(6.0)

@@ -1,17 +1,16 @@
-"""What slice panes and the MIP share: a windowed image, its tips, and the drags that frame it."""
+"""What slice panes and the MIP share: a windowed image, and the drags that frame it."""
 
 import math
 from collections.abc import Callable
 from functools import partial
 from typing import TypeAlias
 
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
-from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QToolTip, QWidget
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
 
 from lesionlens.engine.imaging import Volume
 from lesionlens.engine.imaging.windowing import Windowing
-from lesionlens.viewer import theme
 from lesionlens.viewer.panes.context import PaneContext
 from lesionlens.viewer.panes.layers import Layer
 from lesionlens.viewer.panes.layouts import PaneSpec
@@ -29,15 +28,13 @@ _ZOOM_DRAG_PX = 200
 class ImagePane(Pane):
     def __init__(self, context: PaneContext, view: PaneSpec, parent: QWidget) -> None:
         super().__init__(context, view, parent)
-        self.tips: list[tuple[QRectF, str]] = []
-        """What pointing at a part of the last frame brings up."""
         self._windows_drawn: dict[Layer, Windowing] = {}
         self._last_picture: Picture | None = None
         context.display.windowing_changed.connect(self._follow_windowing)
         context.display.opacity_changed.connect(self._follow_opacity)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        self.tips, self._windows_drawn = [], {}
+        self._windows_drawn = {}
         super().paintEvent(event)
 
     def windowing(self, layer: Layer) -> Windowing:
@@ -107,13 +104,6 @@ class ImagePane(Pane):
             return zoom
         shifted = press.modifiers & Qt.KeyboardModifier.ShiftModifier
         return pan if press.button == Qt.MouseButton.MiddleButton or shifted else None
-
-    def event(self, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.ToolTip and isinstance(event, QHelpEvent):
-            text = next((text for box, text in self.tips if box.contains(event.pos())), "")
-            QToolTip.showText(event.globalPos(), theme.plain_tip(text), self)
-            return True
-        return super().event(event)
 
     def _follow_windowing(self) -> None:
         drawn = self._windows_drawn

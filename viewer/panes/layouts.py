@@ -18,8 +18,16 @@ class LayerKey:
     prior: bool = False
     study_uid: str = ""
     ref: VolumeRef | None = None
-    subtracted: bool = False
-    """For a contrast phase: less the first."""
+    subtracted: bool | None = None
+    """For a contrast phase: less those before the contrast. None leaves it to the user."""
+
+    @property
+    def is_contrast(self) -> bool:
+        """Whether it stands for the open study's phases."""
+        return self.role == Role.DCE and not self.prior
+
+
+CONTRAST = LayerKey(Role.DCE)
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,8 @@ class PaneSpec:
 
 
 class Layout(Enum):
+    WITH_CONTRAST = "T2, DWI, ADC and contrast"
+    WITH_PLANE = "T2, DWI, ADC and a second T2 plane"
     SEQUENCES = "T2, DWI and ADC"
     T2_PLANES = "T2 in three planes"
     CONTRAST = "Contrast phases"
@@ -79,14 +89,19 @@ def _views(wanted: tuple[Role, ...], roles: Collection[Role]) -> tuple[PaneSpec,
 def _mri_layouts(roles: Collection[Role]) -> dict[Layout, tuple[PaneSpec, ...]]:
     layouts = {}
     if sequences := _views(MRI_ROLES, roles):
+        if Role.DCE in roles:
+            layouts[Layout.WITH_CONTRAST] = (*sequences, PaneSpec(CONTRAST))
+        if planes := _views((Role.T2_SAG, Role.T2_COR), roles):
+            layouts[Layout.WITH_PLANE] = (*sequences, planes[0])
         layouts[Layout.SEQUENCES] = sequences
     if Role.T2_SAG in roles or Role.T2_COR in roles:
         layouts[Layout.T2_PLANES] = _views((Role.T2, Role.T2_SAG, Role.T2_COR), roles)
     if Role.DCE in roles:
         layouts[Layout.CONTRAST] = (
-            *_views((Role.T2, Role.DCE), roles),
+            *_views((Role.T2,), roles),
+            PaneSpec(LayerKey(Role.DCE, subtracted=False)),
             PaneSpec(LayerKey(Role.DCE, subtracted=True)),
-            PaneSpec(LayerKey(Role.DCE), kind="curve"),
+            PaneSpec(CONTRAST, kind="curve"),
         )
     return layouts
 

@@ -22,9 +22,12 @@ _THUMB_PX = 24
 class Legend:
     """Draws on one pane: dark on a `light` one, such as PET in inverted grey, else light."""
 
-    def __init__(self, painter: QPainter, size: QSize, *, light: bool = False) -> None:
-        self._painter = painter
-        self._width, self._height = size.width(), size.height()
+    def __init__(
+        self, painter: QPainter, size: QSize, *, light: bool = False, floor_px: int = 0
+    ) -> None:
+        """All but the rail keeps clear of `floor_px` at the bottom."""
+        self._painter, self._full_height = painter, size.height()
+        self._width, self._height = size.width(), size.height() - floor_px
         self._lettering = Lettering(painter, light=light)
         self._ink = theme.BACKGROUND if light else theme.TEXT
         self._halo = QColor(255, 255, 255, 200) if light else QColor(0, 0, 0, 220)
@@ -67,8 +70,8 @@ class Legend:
 
     def rail(self, share: float, lesions: Iterable[tuple[float, str]]) -> None:
         """How far up the stack the slice is, from 0 to 1, and likewise each lesion, by colour."""
-        left, length = self._width - 3, self._height - _THUMB_PX
-        self._painter.fillRect(QRectF(left, 0, 3, self._height), QColor(128, 128, 128, 50))
+        left, length = self._width - 3, self._full_height - _THUMB_PX
+        self._painter.fillRect(QRectF(left, 0, 3, self._full_height), QColor(128, 128, 128, 50))
         thumb = QRectF(left, (1 - share) * length, 3, _THUMB_PX)
         self._painter.fillRect(thumb, QColor(theme.MUTED))
         for at, colour in lesions:
@@ -77,11 +80,12 @@ class Legend:
 
     def letters(self, facing: Facing) -> None:
         left, top, right, bottom = facing.letters
-        middle = self._height / 2 + self._metrics.capHeight() / 2
+        middle = self._full_height / 2 + self._metrics.capHeight() / 2
         self._text(_MARGIN, middle, left)
         self._text(self._width - _MARGIN, middle, right, align=1)
         self._text(self._width / 2, self._row(0), top, align=0.5)
-        self._text(self._width / 2, self._row(-1), bottom, align=0.5)
+        if self._height == self._full_height:  # any higher, it would lie on what is looked at
+            self._text(self._width / 2, self._row(-1), bottom, align=0.5)
 
     def scale_bar(self, mm_per_px: float) -> None:
         length_mm = round_length(self._width / 4 * mm_per_px)

@@ -21,7 +21,7 @@ _CURSOR_GAP_MM = 7.0
 _CURSOR_ARM_PX = 9
 _MOST_SKIRTED_MM = 60
 """Arms around a region larger than this would no longer point at anything."""
-_GLAND = "#B6F2D8"
+GLAND_COLOUR = "#B6F2D8"
 _SUGGESTION = "#FFFFFF"
 _RULER = "#F0E442"
 _SPHERE = "#009E73"
@@ -67,7 +67,10 @@ class Marks:
         self._names.insert(0 if selected else len(self._names), (box, lesion))
 
     def gland(self, outline: Outline, *, strong: bool, dotted: bool) -> None:
-        colour, style = QColor(_GLAND), Qt.PenStyle.DotLine if dotted else Qt.PenStyle.SolidLine
+        colour, style = (
+            QColor(GLAND_COLOUR),
+            Qt.PenStyle.DotLine if dotted else Qt.PenStyle.SolidLine,
+        )
         colour.setAlpha(255 if strong else 130)
         path = placement(outline.grid, self._viewport).map(outline.path)
         self._painter.strokePath(path, QPen(colour, 1.8 if strong and not dotted else 1, style))

@@ -171,7 +171,8 @@ def _whole(field: Grid) -> Viewpoint:
 @lru_cache(maxsize=4)
 def _around(gland: Grid, field: Grid) -> Viewpoint:
     side_mm = min(field.shape[axis] * field.spacing_mm[axis] for axis in (1, 2))
-    shown_mm = max(np.ptp(gland.corners_mm[:, :2], axis=0).max() + 2 * _GLAND_MARGIN_MM, 80)
+    width_mm, depth_mm, _ = np.ptp(gland.corners_mm, axis=0)
+    shown_mm = max(width_mm + 2 * _GLAND_MARGIN_MM, 2 * depth_mm, 80)
     return Viewpoint(gland.centre_mm, gland.centre_mm, max(float(side_mm / shown_mm), 1))
 
 

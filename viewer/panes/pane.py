@@ -1,4 +1,4 @@
-"""What every pane has: clicks told apart from drags, a context menu, and dropped series."""
+"""What every pane has: clicks told apart from drags, tips, a context menu, and dropped series."""
 
 import json
 from collections.abc import Callable, Hashable
@@ -7,20 +7,22 @@ from functools import partial
 from typing import TypeAlias, TypeVar, cast
 from weakref import WeakValueDictionary
 
-from PySide6.QtCore import QEvent, QPointF, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import (
     QDragEnterEvent,
     QDropEvent,
     QEnterEvent,
+    QHelpEvent,
     QKeyEvent,
     QMouseEvent,
     QPainter,
     QPaintEvent,
     QWheelEvent,
 )
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtWidgets import QMenu, QToolTip, QWidget
 
 from lesionlens.engine.imaging import VolumeRef
+from lesionlens.viewer import theme
 from lesionlens.viewer.panes.context import PaneContext
 from lesionlens.viewer.panes.layers import Layer
 from lesionlens.viewer.panes.layouts import PaneSpec
@@ -75,6 +77,8 @@ class Pane(QWidget):
         self.view = view
         self.pictures = Pictures(self, context.state, "pane")
         self.pointer: QPointF | None = None
+        self.tips: list[tuple[QRectF, str]] = []
+        """What pointing at a part of the last frame brings up."""
         self._press: Press | None = None
         self._drag: Drag | None = None
         self._take_back: Callable[[], None] | None = None
@@ -132,10 +136,17 @@ class Pane(QWidget):
         return cast(_T, kept.value)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        outdated = len(self._kept)
+        outdated, self.tips = len(self._kept), []
         with QPainter(self) as painter:
             self.draw(painter)
         del self._kept[:outdated]
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ToolTip and isinstance(event, QHelpEvent):
+            text = next((text for box, text in self.tips if box.contains(event.pos())), "")
+            QToolTip.showText(event.globalPos(), theme.plain_tip(text), self)
+            return True
+        return super().event(event)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.pointed_at.emit(self)
@@ -208,7 +219,7 @@ class Pane(QWidget):
 
     def dropEvent(self, event: QDropEvent) -> None:
         study_uid, *ref = json.loads(event.mimeData().data(SERIES_MIME_TYPE).toStdString())
-        source = self.context.layer_cache.source_of(study_uid, VolumeRef(*ref))
+        source = self.context.source_for(study_uid, VolumeRef(*ref))
         if source is None:
             self.context.state.problem.emit("That series is not among this window's studies.")
             return

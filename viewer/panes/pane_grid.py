@@ -13,7 +13,14 @@ from lesionlens.viewer.panes import mip_pane
 from lesionlens.viewer.panes.context import PaneContext
 from lesionlens.viewer.panes.curve_pane import CurvePane
 from lesionlens.viewer.panes.layers import OPEN_EXAM
-from lesionlens.viewer.panes.layouts import LayerKey, Layout, PaneSpec, layouts_for, pet_role
+from lesionlens.viewer.panes.layouts import (
+    CONTRAST,
+    LayerKey,
+    Layout,
+    PaneSpec,
+    layouts_for,
+    pet_role,
+)
 from lesionlens.viewer.panes.pane import Pane
 from lesionlens.viewer.panes.slice_pane import SlicePane
 from lesionlens.viewer.panes.tiling import tile
@@ -160,12 +167,14 @@ class PaneGrid(QWidget):
         self._active = pane
 
     def _show_series(self, study_uid: str, ref: VolumeRef) -> None:
-        """Another b-value goes to the DWI's pane; anything else to the one last pointed at."""
+        """A b-value or phase goes to its series' pane; anything else to the one last pointed at."""
         context, pane = self._context, self.active
-        source = context.layer_cache.source_of(study_uid, ref)
+        source = context.source_for(study_uid, ref)
         shown = {each.view.source for each in self.panes if each.view.kind == "slice"}
         if ref in context.b_refs and LayerKey(Role.DWI) in shown:
             context.display.dwi_ref = ref
+        elif source == CONTRAST and any(each.is_contrast for each in shown):
+            context.contrast.go_to(ref)
         elif source and pane:
             pane = pane if pane.view.kind == "slice" else self.panes[0]
             self._swap(pane, PaneSpec(source, pane.view.plane, pane.view.fused))

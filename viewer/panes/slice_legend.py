@@ -14,11 +14,17 @@ from lesionlens.viewer.panes.shading import ATTENTION
 
 
 def draw_legend(
-    pane: ImagePane, painter: QPainter, scene: Scene, *, has_image: bool, has_heat: bool
+    pane: ImagePane,
+    painter: QPainter,
+    scene: Scene,
+    floor_px: int,
+    *,
+    has_image: bool,
+    has_heat: bool,
 ) -> QRectF:
-    """Returns where the overlay's colour bar lies, if it is shown."""
+    """Above `floor_px` at the bottom. Returns where the overlay's colour bar lies, if shown."""
     context, layer, overlay = pane.context, scene.layer, scene.overlay
-    legend = Legend(painter, pane.size(), light=layer.is_pet)
+    legend = Legend(painter, pane.size(), light=layer.is_pet, floor_px=floor_px)
     shown = [each for each in (layer, overlay) if each]
     title = captions.title(layer) + (f" + {overlay.volume.label}" if overlay else "")
     if remarks := captions.remarks(layer):
@@ -27,6 +33,9 @@ def draw_legend(
     match = context.navigator.prior_match if layer.space == PRIOR else ""
     place = _place(pane, scene) if has_image else []
     identity = captions.identity(context, layer)
+    aligned, window = captions.alignment(context, layer), captions.window(context, layer)
+    if floor_px and aligned:  # down there, it would lie on the gland
+        identity, aligned = [*identity, aligned], ""
     legend.top([title, *place], identity)
     warnings = captions.warnings(context, layer, overlay)
     pane.draw_badge(legend, warnings, row=max(len(identity), 1 + len(place), 2))
@@ -34,7 +43,6 @@ def draw_legend(
     values = (captions.value(each, each.volume.value_at(cursor_mm)) for each in shown)
     readout = " · ".join(filter(None, values)) if context.state.exam else ""
     aside = "" if has_heat else _where_heat_is(scene)
-    aligned, window = captions.alignment(context, layer), captions.window(context, layer)
     legend.bottom_left([aside, match, aligned, readout, window])
     legend.letters(scene.viewport.plane.facing)
     legend.scale_bar(scene.viewport.mm_per_px)

@@ -11,9 +11,11 @@ from lesionlens.engine.imaging import Exam, Mask, Point, Role, Volume
 from lesionlens.engine.imaging.windowing import Windowing
 from lesionlens.viewer import theme
 from lesionlens.viewer.panes.context import PaneContext
+from lesionlens.viewer.panes.curve_pane import choose_phase, draw_plot
+from lesionlens.viewer.panes.curve_plot import CurvePlot
 from lesionlens.viewer.panes.image_pane import ImagePane, zoomed
 from lesionlens.viewer.panes.layers import PRIOR
-from lesionlens.viewer.panes.layouts import PaneSpec
+from lesionlens.viewer.panes.layouts import CONTRAST, PaneSpec
 from lesionlens.viewer.panes.legend import RAIL_PX, Legend, rail_share
 from lesionlens.viewer.panes.marks import Marks
 from lesionlens.viewer.panes.navigation import Viewpoint
@@ -31,6 +33,8 @@ from lesionlens.viewer.state import Tool
 _Modifier = Qt.KeyboardModifier
 _LINES = (Tool.RULER, Tool.DIAMETER)
 _BRUSHES = (Tool.BRUSH, Tool.ERASER)
+_PLOT_SHARE = 0.23
+"""Of a pane's height. At the opening zoom, the gland takes at most the middle half."""
 
 
 class SlicePane(ImagePane):
@@ -47,6 +51,16 @@ class SlicePane(ImagePane):
     @property
     def takes_repeated_clicks(self) -> bool:
         return self.context.state.tool in _BRUSHES
+
+    @property
+    def plot(self) -> CurvePlot | None:
+        """The curves beneath a contrast image. The image stays where its neighbours have theirs."""
+        line_px = self.fontMetrics().height()
+        height_px = round(min(max(_PLOT_SHARE * self.height(), 4 * line_px), 9 * line_px))
+        is_wanted = self.view.source == CONTRAST and self.context.display.curve
+        return (
+            CurvePlot.of(self, height_px) if is_wanted and 3 * height_px < self.height() else None
+        )
 
     def position_of(self, point_mm: Point) -> QPoint:
         """The pixel at which a point appears, seen straight on."""
@@ -70,8 +84,11 @@ class SlicePane(ImagePane):
         self.draw_picture(painter, layer, base, tint, heat)
         if base and context.state.exam:
             self._draw_marks(painter, scene)
+        if plot := self.plot:
+            draw_plot(self, painter, plot)
+        floor_px = plot.size_px[1] if plot else 0
         self._colour_bar = draw_legend(
-            self, painter, scene, has_image=bool(base), has_heat=bool(heat)
+            self, painter, scene, floor_px, has_image=bool(base), has_heat=bool(heat)
         )
 
     def click(self, press: Press) -> None:
@@ -80,6 +97,9 @@ class SlicePane(ImagePane):
             return
         if self._is_on_rail(scene, press.position):
             self._slide(scene, press.position)
+            return
+        if plot := self._plot_at(press.position):
+            choose_phase(self, plot, press.position)
             return
         point_mm = _point_mm(scene, press.position)
         forced = bool(press.modifiers & _Modifier.ControlModifier)
@@ -113,6 +133,8 @@ class SlicePane(ImagePane):
             return drag
         if self._is_on_rail(scene, press.position):
             return partial(self._slide, scene)
+        if plot := self._plot_at(press.position):
+            return partial(choose_phase, self, plot)
         on_bar = self._colour_bar.contains(press.position)
         if scene.overlay and (on_bar or press.modifiers & _Modifier.AltModifier):
             return self.window_drag(scene.overlay, press)
@@ -127,13 +149,15 @@ class SlicePane(ImagePane):
             self.context.state.line_requested.emit(ruler)
 
     def scroll_by(self, steps: int) -> None:
-        if scene := self._ready_scene():
+        if self.pointer is not None and self._plot_at(self.pointer):
+            self.context.contrast.step(steps)
+        elif scene := self._ready_scene():
             cursor_mm = scene.slices.stepped(scene.viewpoint.cursor_mm, steps)
             self._go(scene, replace(scene.viewpoint, cursor_mm=cursor_mm))
 
     def step_by(self, steps: int) -> None:
-        if self.view.source.role == Role.DCE:
-            self.context.step_phase(steps)
+        if self.view.source.is_contrast:
+            self.context.contrast.step(steps)
         elif self.view.source.role == Role.DWI and not self.view.source.prior:
             self.context.step_b_value(steps)
 
@@ -183,6 +207,10 @@ class SlicePane(ImagePane):
     def _carry_cursor(self, scene: Scene, position: QPointF) -> None:
         current = self.context.navigator.viewpoint(scene.layer)
         self._go(scene, replace(current, cursor_mm=_point_mm(scene, position)))
+
+    def _plot_at(self, position: QPointF) -> CurvePlot | None:
+        plot = self.plot
+        return plot if plot and position.y() >= self.height() - plot.size_px[1] else None
 
     def _is_on_rail(self, scene: Scene, position: QPointF) -> bool:
         return scene.slices.count > 1 and position.x() >= self.width() - RAIL_PX

@@ -6,17 +6,18 @@ from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QAction, QResizeEvent
 from PySide6.QtWidgets import QComboBox, QMenu, QSlider, QSpinBox, QToolBar, QToolButton, QWidget
 
-from lesionlens.engine.imaging import Role, VolumeRef
+from lesionlens.engine.imaging import ROLE_NAMES, Role, VolumeRef
+from lesionlens.engine.imaging.exam import Alignment
 from lesionlens.viewer.actions import Action
 from lesionlens.viewer.panes.commands import BRUSH_SIZES_MM, TOOL_KEYS, Commands
 from lesionlens.viewer.panes.context import PaneContext
 from lesionlens.viewer.panes.icons import tool_icon
-from lesionlens.viewer.panes.layouts import LayerKey
+from lesionlens.viewer.panes.layouts import CONTRAST, LayerKey
 from lesionlens.viewer.panes.pane_grid import PaneGrid
 from lesionlens.viewer.state import Tool
 from lesionlens.viewer.theme import plain_tip
 
-_ROOMY_PX = 960
+_ROOMY_PX = 1180
 _MENU_BUTTON = "QToolButton { padding: 3px 0; } QToolButton::menu-indicator { image: none; }"
 _TIPS = {
     Tool.PREDICT: "click a lesion to outline it and predict",
@@ -72,18 +73,22 @@ class Toolbar(QToolBar):
         self.phase = QSlider(Qt.Orientation.Horizontal)
         self.phase.setPageStep(1)
         self._phase = self._add(self.phase, "Contrast phase (Shift and the wheel, on the series)")
+        self.subtracted = self.addAction("Subtract", commands.subtracting().run)
+        self.subtracted.setCheckable(True)
+        self.subtracted.setToolTip("Show each phase less those before the contrast (U)")
         self.aligned = self.addAction("Aligned", commands.aligning().run)
         self.aligned.setCheckable(True)
         self._spin = self.addAction("Turn MIP")
         self._spin.setCheckable(True)
         for slider in (self.opacity, self.phase):
-            slider.setFixedWidth(76)
+            slider.setFixedWidth(64)
         for signal in (self.brush.valueChanged, self.opacity.valueChanged, self._spin.triggered):
             signal.connect(self._apply)
         self.phase.valueChanged.connect(self._choose_phase)
         self.b_value.activated.connect(self._choose_b_value)
         context.state.exam_changed.connect(self._list_b_values)
-        for signal in (context.state.alignment_changed, context.state.use_alignment_changed):
+        state = context.state
+        for signal in (state.alignment_changed, state.use_alignment_changed, pane_grid.changed):
             signal.connect(self._show_alignment)
         for signal in (context.display.changed, context.state.tool_changed, pane_grid.changed):
             signal.connect(self._refresh)
@@ -142,16 +147,14 @@ class Toolbar(QToolBar):
             self.opacity.setValue(round(self._context.display.opacity * 100))
 
     def _show_alignment(self) -> None:
-        state, item = self._context.state, self.aligned
-        found = state.alignment
-        item.setVisible(found is not None)
-        if found:
-            is_on = found.accepted and state.use_alignment
-            moves = f"by {found.shift_mm:.1f} mm and {found.turn_degrees:.1f}°"
-            item.setText("Aligned" if is_on else "Unaligned")
-            item.setToolTip(plain_tip(found.note or f"Move ADC and DWI onto T2, {moves} (A)"))
-            item.setEnabled(found.accepted)
-            item.setChecked(is_on)
+        found, item = self._context.alignments, self.aligned
+        is_possible = any(each.accepted for each in found)
+        is_on = is_possible and self._context.state.use_alignment
+        item.setVisible(bool(found))
+        item.setText("Aligned" if is_on else "Unaligned")
+        item.setToolTip(plain_tip("\n".join(map(_alignment_tip, found))))
+        item.setEnabled(is_possible)
+        item.setChecked(is_on)
 
     def _list_b_values(self) -> None:
         study = self._context.state.study
@@ -164,18 +167,28 @@ class Toolbar(QToolBar):
     def _refresh(self) -> None:
         context, display, tool = self._context, self._context.display, self._context.state.tool
         views = [pane.view for pane in self._pane_grid.panes]
-        sources, phases = {view.source for view in views}, context.layer_cache.phases
+        sources, reading = {view.source for view in views}, context.contrast.reading
+        images = {view.source for view in views if view.kind == "slice"}
+        phases = len(reading.phases) if reading else 0
         for each, item in self._tools.items():
             item.setChecked(each is tool)
         self._brush.setVisible(tool in (Tool.BRUSH, Tool.ERASER))
         self._opacity.setVisible(bool(display.overlay))
         self._b_value.setVisible(len(self._b_refs) > 1 and LayerKey(Role.DWI) in sources)
-        self._phase.setVisible(bool(phases and any(each.role == Role.DCE for each in sources)))
+        self._phase.setVisible(phases > 1 and any(each.is_contrast for each in sources))
+        self.subtracted.setVisible(phases > 1 and CONTRAST in images)
+        self.subtracted.setChecked(display.subtracted)
         self._spin.setVisible(any(view.kind == "mip" for view in views))
         self._spin.setChecked(display.spinning)
         if context.b_ref in self._b_refs:
             self.b_value.setCurrentIndex(self._b_refs.index(context.b_ref))
         with QSignalBlocker(self.brush), QSignalBlocker(self.phase):
             self.brush.setValue(round(display.brush_mm))
-            self.phase.setMaximum(len(phases.volumes) - 1 if phases else 0)
-            self.phase.setValue(display.phase or 0)
+            self.phase.setMaximum(max(phases - 1, 0))
+            self.phase.setValue(context.contrast.number)
+
+
+def _alignment_tip(alignment: Alignment) -> str:
+    names = " and ".join(ROLE_NAMES[role] for role in alignment.roles)
+    moves = f"by {alignment.shift_mm:.1f} mm and {alignment.turn_degrees:.1f}°"
+    return alignment.note or f"Move the {names} onto T2, {moves} (A)"

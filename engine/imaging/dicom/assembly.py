@@ -45,6 +45,7 @@ def assemble(
         facts.body_part,
         pet=facts.pet,
         warnings=(*dict.fromkeys(note for stack in stacks for note in stack.notes), *warnings),
+        flip_degrees=facts.flip_degrees,
     )
     return series, _set_aside(series, split)
 

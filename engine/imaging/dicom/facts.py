@@ -39,6 +39,7 @@ class SeriesFacts:
     pet: PetHeader | None
     manufacturer: str
     lossy: bool
+    flip_degrees: float | None
 
 
 def series_facts(tags: Tags) -> SeriesFacts:
@@ -59,6 +60,7 @@ def series_facts(tags: Tags) -> SeriesFacts:
         _pet_header(tags) if modality == "PT" else None,
         tags.text("Manufacturer"),
         tags.text("LossyImageCompression") == "01",
+        tags.positive("FlipAngle"),
     )
 
 

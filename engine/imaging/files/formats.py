@@ -85,7 +85,26 @@ def read_volume(path: Path, number: int | None = None) -> Volume:
     if number is None and len(data) > 1:
         raise InputError(f"{path} holds {len(data)} volumes where one is needed.")
     is_own = len(data) == 1 and data.flags.writeable
-    values = data[(number or 1) - 1].astype(np.float32, order="C", copy=not is_own)
+    return _as_volume(data[(number or 1) - 1], grid, copy=not is_own)
+
+
+def read_volumes(path: Path) -> Iterator[Volume]:
+    data, grid = read_arrays(path)
+    return (_as_volume(each, grid) for each in data)
+
+
+def read_first_volume(path: Path) -> Volume:
+    """Of a NIfTI file, no more is read than that: dozens of contrast phases may follow."""
+    if _FORMATS[image_suffix(path)] != "nifti":
+        return read_volume(path, 1)
+    grid = read_layout(path).grid
+    with _reading(path) as reader:
+        voxels = reader.read_voxels(path, math.prod(grid.shape))
+    return _as_volume(voxels.reshape(-1, *grid.shape)[0], grid)
+
+
+def _as_volume(data: NDArray[Any], grid: Grid, *, copy: bool = True) -> Volume:
+    values = data.astype(np.float32, order="C", copy=copy)
     unknown = sum(int(np.count_nonzero(~np.isfinite(plane))) for plane in values)
     if not unknown:
         return Volume(values, grid)

@@ -48,12 +48,13 @@ def read_header(path: Path) -> Header:
     return Header(shape, volumes, affine[:3, 3], steps_mm, path, least, is_placed, remark)
 
 
-def read_voxels(path: Path) -> NDArray[Any]:
-    """The volumes one after another, each with its columns running fastest."""
+def read_voxels(path: Path, count: int = 0) -> NDArray[Any]:
+    """The volumes one after another, each with its columns running fastest; or the first voxels."""
     with _opened(path) as stream:
         header = _parsed(stream)
         stream.seek(_offset(header))
-        values = read_values(stream, header.get_data_dtype(), math.prod(header.get_data_shape()))
+        count = count or math.prod(header.get_data_shape())
+        values = read_values(stream, header.get_data_dtype(), count)
     if values.dtype.names:
         return np.stack([values[colour] for colour in values.dtype.names])
     slope, intercept = header.get_slope_inter()

@@ -73,6 +73,12 @@ def find_image_studies(
 
 
 def _holds_several_cases(series: Mapping[Path, Series]) -> bool:
+    phases = [path for path in series if roles_of(path) == (Role.DCE,)]
+    has_others = any(any(roles_of(path)) for path in series if path not in phases)
+    if has_others and len({series[path].stacks[0].grid for path in phases}) == 1:
+        # A file for each contrast phase repeats its role, but they all lie in one place.
+        cases = {case_number(path) for path in phases}
+        series = {p: one for p, one in series.items() if len(cases) > 1 or p not in phases[1:]}
     if are_numbered_series(series):
         return False
     roles = Counter((roles_of(path), one.stacks[0].plane) for path, one in series.items())

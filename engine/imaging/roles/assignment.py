@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from lesionlens.engine.doubts import Code, Doubt
-from lesionlens.engine.imaging.contrast_phases import first_phase
+from lesionlens.engine.imaging.contrast.runs import find_runs, first_phase
 from lesionlens.engine.imaging.diffusion import HIGH_B
 from lesionlens.engine.imaging.naming import says
 from lesionlens.engine.imaging.pet.suv import (
@@ -39,6 +39,7 @@ def with_roles(study: Study) -> Study:
 
 def choose(study: Study, choices: Choices) -> Study:
     """The study with `choices` in place of its earlier ones. Unknown volumes are passed over."""
+    study = replace(study, runs=find_runs(study))
     stacks = {stack.ref: stack for stack in study.stacks}
     chosen = {
         Role.SUV if role in PET_ROLES else role: stacks[ref] if ref else None

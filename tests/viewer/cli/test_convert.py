@@ -1,10 +1,14 @@
+import shutil
+
 import numpy as np
 import pytest
+from pydicom import dcmread
 
 from lesionlens.engine.imaging.files.formats import read_volume
 from lesionlens.engine.imaging.loading import open_exam
 from lesionlens.engine.imaging.registration import align
 from tests.support import dicom
+from tests.support.contrast import a_series_each
 from tests.support.dicom import assert_shows
 
 MRI, PET = ("--study", "1.2.3"), ("--study", "1.2.7")
@@ -110,3 +114,36 @@ def test_a_source_image_is_never_overwritten(cli, convert, archive, tmp_path):
     outcome = cli("convert", tmp_path / "out.nii.gz", "-o", tmp_path / "out.nii.gz")
     assert outcome.status == 1
     assert "one of the inputs" in outcome.err
+
+
+def test_phases_in_a_series_each_are_one_entry_and_still_each_a_series(cli, tmp_path):
+    dicom.save(tmp_path / "study", dicom.t2() + a_series_each())
+    (study,) = cli("scan", tmp_path / "study", "--json").json["studies"]
+    assert [series["number"] for series in study["series"]] == [1, 10, 11, 12, 13]
+    assert study["roles"] == {"t2": 1, "dce": 10}
+    assert study["contrast"]["phases"][2] == {"series": "1.2.3.12", "volume": 1, "time_s": 14}
+    listed = cli("scan", tmp_path / "study").out
+    assert (listed.count("twist"), "10–13" in listed) == (1, True)
+
+    out = tmp_path / "out.nii"
+    for chosen in (("--series", 12), ("--role", "dce", "--volume", 3)):
+        assert cli("convert", tmp_path / "study", *chosen, "-o", out).status == 0
+        dicom.assert_shows(read_volume(out), lambda mm: dicom.anatomy(mm) + 200)
+    assert "1 to 4" in cli("convert", tmp_path / "study", *chosen[:3], 5, "-o", out).err
+
+
+def test_an_aligned_phase_is_registered_to_the_t2(cli, prostate_phantom, tmp_path):
+    """Its files are made to claim a place 5 mm from the true one."""
+    folder, out = shutil.copytree(prostate_phantom.folder, tmp_path / "study"), tmp_path / "out.nii"
+    options = "--role", "dce", "--volume", 4, "-o", out, "--json"
+    cli("convert", folder, *options)
+    true = read_volume(out)
+    for path in (folder / "09").iterdir():
+        image = dcmread(path)
+        image.ImagePositionPatient[0] += 5
+        image.save_as(path)
+    written = cli("convert", folder, *options, "--aligned").json
+    assert (written["shape"], written["warnings"]) == ([19, 384, 384], [])
+    aligned = read_volume(out)
+    middle = aligned.cropped(aligned.grid.box_around(aligned.grid.centre_mm, 20))
+    assert np.corrcoef(middle.data.flat, true.resampled(middle.grid).data.flat)[0, 1] > 0.99

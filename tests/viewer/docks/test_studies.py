@@ -12,6 +12,8 @@ from lesionlens.engine.imaging.study import MaskFile, Scan, Skipped
 from lesionlens.viewer.docks.studies import StudiesDock
 from lesionlens.viewer.docks.studies.tree import row_of
 from lesionlens.viewer.state import SERIES_MIME_TYPE, Blinding
+from tests.support import dicom
+from tests.support.contrast import a_series_each
 from tests.support.panes import LEFT, PLAIN, pet_exam
 
 
@@ -66,6 +68,16 @@ def test_every_series_is_listed_with_its_role_and_each_b_value_has_a_row(dock, s
     chips = {role: row_of(item_of(dock, ref)).chip for role, ref in prostate.roles.items()}
     assert (chips["t2"], chips["dwi"], chips["adc"]) == ("T2", "DWI", "ADC")
     assert {"b50", "b400"} <= {row.title for row in rows}
+
+
+def test_phases_in_a_series_each_are_one_row_that_keeps_their_warnings(dock, state, tmp_path):
+    images = a_series_each()
+    begin(state, dicom.study_of(tmp_path, dicom.t2() + images[:9] + images[10:]))
+    _, row = (row for row in map(row_of, items(dock)) if row.has_picture)
+    assert (row.title[:5], row.chip) == ("10–13", "DCE")
+    assert row.detail == "4 phases over 21 s · 4 axial slices"
+    assert [child.title for child in row.children][1] == "Phase 2 · 7 s"
+    assert row.warnings[0].startswith("Series 12")
 
 
 def test_a_role_is_reassigned_taken_away_and_recognised_again(dock, state, prostate):
@@ -166,7 +178,7 @@ def test_a_series_reaches_a_pane_by_a_drag_or_a_double_click(
     shutil.copytree(prostate_phantom.folder, tmp_path / "study")
     (tmp_path / "study" / "notes.txt").write_text("no image")
     open_study(tmp_path / "study")
-    dock, study, (t2, dwi, _) = window.dock("Studies"), window.state.study, window.panes.panes
+    dock, study, (t2, dwi, *_) = window.dock("Studies"), window.state.study, window.panes.panes
     assert "notes.txt" in everything_said(dock)
 
     data = dock.tree.mimeData([item_of(dock, study.roles["t2_sag"])])

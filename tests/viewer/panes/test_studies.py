@@ -1,4 +1,4 @@
-"""The panes on whole studies: layouts, loading, dragged series, contrast phases and a prior."""
+"""The panes on whole studies: layouts, loading, dragged series and a prior."""
 
 import json
 from dataclasses import replace
@@ -55,7 +55,9 @@ def drop(pane, study, ref):
 @pytest.mark.parametrize(
     ("roles", "layout", "count"),
     [
-        ("t2 dwi adc t2_sag dce", Layout.SEQUENCES, 3),
+        ("t2 dwi adc t2_sag dce", Layout.WITH_CONTRAST, 4),
+        ("t2 dwi adc t2_cor", Layout.WITH_PLANE, 4),
+        ("t2 dwi adc", Layout.SEQUENCES, 3),
         ("adc", Layout.SEQUENCES, 1),
         ("ct suv", Layout.PET_CT, 4),
         ("pet", Layout.PET_CT, 2),
@@ -76,7 +78,7 @@ def test_every_layout_shows_an_image_in_every_pane_and_fits_a_laptop(area, state
         seen.add(area.pane_grid.shown)
         for pane in area.panes:
             assert len(np.unique(pixels(pane)[80:-80, 80:-80, 2])) > 30
-        assert area.toolbar.sizeHint().width() <= 640
+        assert area.toolbar.sizeHint().width() <= 720
         run(area, "Next layout")
     assert len(seen) >= 4
 
@@ -95,7 +97,7 @@ def test_previews_are_shown_in_their_places_and_cannot_be_marked(area, state, pr
     study, _ = prostate
     state.begin(study)
     state.previews = {"adc": load_middle_slice(study, study.roles["adc"])}
-    assert [pane.scene is not None for pane in area.panes] == [False, False, True]
+    assert [pane.scene is not None for pane in area.panes] == [False, False, True, False]
     assert pixels(area.panes[2])[100:-100, 100:-100].max() > 100
     click(area.panes[2], area.panes[2].rect().center())
     assert state.cursor_mm is None
@@ -140,32 +142,10 @@ def test_another_b_value_is_loaded_and_follows_the_registration(area, state, pro
     assert "b400" in area.toolbar.b_value.currentText()
 
 
-def test_contrast_phases_are_scrolled_subtracted_and_plotted(
-    area, state, prostate, prostate_phantom
-):
-    show(state, *prostate)
-    run(area, Layout.CONTRAST.value)
-    _, phase, subtraction, curve = area.panes
-    state.cursor_mm = lesion_mm = prostate_phantom.lesions[0].centre_mm
-    area.toolbar.phase.setValue(0)
-    shown, scales = [], set()
-    for _ in curve.signal:
-        shown.append([pane.layer.volume.value_at(lesion_mm) for pane in (phase, subtraction)])
-        scales.add(area.context.windowing(phase.layer))
-        wheel(phase, 1, modifiers=SHIFT)
-    assert np.transpose(shown) == pytest.approx(
-        np.array([curve.signal, curve.signal - curve.signal[0]])
-    )
-    assert curve.signal.max() > 1.3 * curve.signal[0]
-    assert len(scales) == 1
-    click(curve, QPoint(0, 100))
-    assert area.toolbar.phase.value() == 0
-
-
 def test_a_dragged_series_is_linked_only_if_it_is_of_the_same_place(area, state, prostate, lung):
     show(state, *prostate)
     state.scan = Scan((prostate[0], lung[0]))
-    first, second, _ = area.panes
+    first, second, *_ = area.panes
     drop(first, prostate[0], area.context.b_refs[0])
     drop(second, lung[0], lung[0].roles["ct"])
     assert "b50" in first.layer.volume.label

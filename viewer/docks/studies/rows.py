@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lesionlens.engine.imaging import Role, Series, Study, VolumeRef
+from lesionlens.engine.imaging.contrast.runs import times_s
+from lesionlens.engine.imaging.entries import Entry, entries_of
 from lesionlens.engine.imaging.roles.assignment import warnings_of
 from lesionlens.engine.imaging.study import Skipped, Stack
 from lesionlens.engine.words import counted
@@ -60,8 +62,8 @@ def study_row(study: Study, state: State) -> TreeRow:
 
 def content_rows(study: Study, state: State) -> Iterator[TreeRow]:
     """A study's series, then its files of outlines."""
-    for series in study.series:
-        yield _series_row(study, series, state)
+    for entry in entries_of(study):
+        yield _run_row(entry, state) if entry.run else _series_row(study, entry.series[0], state)
     for mask in study.masks:
         name = mask.description or mask.path.name
         yield TreeRow(name, chip=mask.format, study=study, mask=mask.path)
@@ -106,6 +108,27 @@ def _series_row(study: Study, series: Series, state: State) -> TreeRow:
         ref=shown.ref,
         has_picture=True,
         children=tuple(_volume_row(study, stack) for stack in stacks if len(stacks) > 1),
+    )
+
+
+def _run_row(entry: Entry, state: State) -> TreeRow:
+    study, first = entry.study, entry.phases[0]
+    unread = (why for series in entry.series for why in _why_unread(study, series, state))
+    shown = next((stack for stack in entry.phases if study.role_of(stack.ref)), first)
+    times = [f" · {time_s:.0f} s" for time_s in times_s(entry.phases) or ()]
+    times = times or [""] * len(entry.run)
+    return TreeRow(
+        f"{entry.numbers} {entry.series[0].description}".strip(),
+        f"{entry.extent} · {counted(first.grid.shape[0], f'{first.plane} slice')}",
+        _chip(study, shown),
+        tuple(state.discreet(each, study) for each in (*unread, *entry.warnings)),
+        study=study,
+        ref=shown.ref,
+        has_picture=True,
+        children=tuple(
+            TreeRow(f"Phase {number}{time}", study=study, ref=ref)
+            for number, (ref, time) in enumerate(zip(entry.run, times, strict=True), 1)
+        ),
     )
 
 

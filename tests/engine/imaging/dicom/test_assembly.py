@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from pydicom import uid
 from scipy.spatial.transform import Rotation
 
-from lesionlens.engine.imaging.loading import load_middle_slice, load_phases
+from lesionlens.engine.imaging.contrast.loading import load_phases
+from lesionlens.engine.imaging.loading import load_middle_slice
 from lesionlens.engine.imaging.scanning import scan
 from tests.support import dicom
 from tests.support.dicom import anatomy, assert_shows, only_volume, series, study_of, volumes_of
@@ -53,7 +54,7 @@ def test_time_points_with_nothing_but_their_numbers_keep_their_order(tmp_path):
     for n, image in enumerate(images):
         image.InstanceNumber = n
     study = study_of(tmp_path, images)
-    assert [volume.data.max() for volume in load_phases(study).volumes] == [10, 30, 20]
+    assert [phase.max() for phase in load_phases(study).data] == [10, 30, 20]
     assert study.series[0].warnings == ()
     assert (
         "wrong volume"

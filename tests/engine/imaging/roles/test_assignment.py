@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from lesionlens.engine.imaging.loading import load_exam, load_phases
+from lesionlens.engine.imaging.contrast.loading import load_phases
+from lesionlens.engine.imaging.loading import load_exam
 from lesionlens.engine.imaging.roles.assignment import choose, warnings_of
 from lesionlens.engine.imaging.study import VolumeRef
 from tests.support import dicom
@@ -150,7 +151,7 @@ def test_roles_of_a_long_exam(tmp_path, vendor):
     assert role_numbers(study) == roles
     assert study.stack(study.roles["dwi"]).b_value == highest_b
     assert study.stack(study.roles["adc"]).frames
-    assert len(load_phases(study).volumes) == 3
+    assert len(load_phases(study)) == 3
     assert [warning for one in study.series for warning in warnings_of(study, one)] == []
 
 

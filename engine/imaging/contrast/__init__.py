@@ -1,0 +1,1 @@
+"""Dynamic contrast: which volumes are the phases of one run, where they lie, and what they show."""
