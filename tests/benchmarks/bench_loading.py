@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -9,13 +10,17 @@ import time
 from functools import partial
 from statistics import median
 
+import numpy as np
 import pytest
 import SimpleITK as sitk
 
-from lesionlens.engine.imaging.loading import load_exam
+from lesionlens.engine.imaging.contrast.loading import load_phases
+from lesionlens.engine.imaging.contrast.registration import register_phases
+from lesionlens.engine.imaging.loading import load_exam, open_exam
 from lesionlens.engine.imaging.scanning import scan
 from lesionlens.engine.imaging.selection import pick_study
 from tests.support import dicom
+from tests.support.contrast import real_study
 from tests.support.timing import median_seconds
 
 _RUNS = 5
@@ -26,10 +31,16 @@ from lesionlens.engine.imaging.scanning import scan
 work, folder, what = sys.argv[1:]
 if what == "bytes":
     tracemalloc.start()
-start = time.perf_counter()
+start, start_cpu = time.perf_counter(), time.process_time()
 {"scan": scan, "open": open_exam}[work](folder)
-seconds = time.perf_counter() - start
+seconds = time.perf_counter() - start, time.process_time() - start_cpu
 print(json.dumps(tracemalloc.get_traced_memory()[1] if what == "bytes" else seconds))
+"""
+_SIMPLEITK_SCRIPT = """
+import sys, SimpleITK as sitk
+reader = sitk.ImageSeriesReader()
+reader.SetFileNames(reader.GetGDCMSeriesFileNames(sys.argv[1]))
+sitk.WriteImage(reader.Execute(), sys.argv[2])
 """
 
 
@@ -87,6 +98,47 @@ def test_opening(figure, example, forget, tmp_path, kind):
             ratio("Scan and load", median_seconds(convert, _RUNS), whole, "dcm2niix")
 
 
+@pytest.mark.parametrize("suffix", [".nii", ".nii.gz"])
+def test_convert_as_a_whole_process(figure, example, forget, tmp_path, monkeypatch, suffix):
+    """Ours scans the whole study, uncached, and writes float32. The script gets the CT's folder."""
+
+    def timed(*arguments):
+        forget()
+        before, start = os.times(), time.perf_counter()
+        subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+        return time.perf_counter() - start, sum(os.times()[2:4]) - sum(before[2:4])
+
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # an installed copy is compiled
+    folder, _ = example("lung")
+    study = pick_study(scan(folder))
+    ct_folder = study.series_of(study.roles["ct"]).files[0].parent
+    outputs = [tmp_path / f"{name}{suffix}" for name in ("ours", "theirs")]
+    commands = (
+        ("-m", "lesionlens.viewer.cli.main", "convert", folder, "--role", "ct", "-o", outputs[0]),
+        ("-c", _SIMPLEITK_SCRIPT, ct_folder, outputs[1]),
+    )
+    turns = [[timed(*command) for command in commands] for _ in range(1 + _RUNS)]
+    (ours_s, ours_cpu_s), (theirs_s, theirs_cpu_s) = np.median(turns[1:], axis=0)
+    assert np.array_equal(*(sitk.GetArrayFromImage(sitk.ReadImage(path)) for path in outputs))
+    beside = (
+        f"{ours_s:.2f} s against {theirs_s:.2f} s; CPU {ours_cpu_s:.2f} and {theirs_cpu_s:.2f} s"
+    )
+    work = f"`convert` of {folder.name}'s CT to {suffix}, over a SimpleITK script"
+    figure(work, ours_s / theirs_s, "×", at_most=1, beside=beside)
+
+
+def test_contrast_phases(figure, shared, forget, tmp_path):
+    def seconds(work):
+        return median_seconds(lambda: forget() or work(), 3)
+
+    folder = real_study(shared, tmp_path / "study")
+    study, exam = open_exam(folder)
+    ready_s = seconds(lambda: register_phases(load_phases(study), exam.reference))
+    figure("Load and register ProstateX-0015's 45 phases", ready_s, "s")
+    more_s = seconds(lambda: scan(folder)) - seconds(lambda: scan(folder / "ProstateX-0015"))
+    figure("What their 720 files add to a first scan", more_s, "s")
+
+
 def write_ct(folder, slices):
     for start in range(0, slices, 100):
         depths = range(start, start + 100)
@@ -118,9 +170,11 @@ def test_ten_times_the_size(figure, forget, tmp_path, title, write, size, work):
     for count in (size // 10, size):
         folder = tmp_path / str(count)
         write(folder, count)
-        seconds.append(median(measured(folder, "seconds") for _ in range(3)))
+        seconds.append(np.median([measured(folder, "seconds") for _ in range(3)], axis=0))
         peak_mb.append(measured(folder, "bytes") / 2**20)
         shutil.rmtree(folder)
-    for what, (tenth, whole), unit in (("time", seconds, "s"), ("peak memory", peak_mb, "MB")):
+    wall_s, cpu_s = np.transpose(seconds)
+    rows = ("time", wall_s, "s"), ("CPU time", cpu_s, "s"), ("peak memory", peak_mb, "MB")
+    for what, (tenth, whole), unit in rows:
         beside = f"{whole:.4g} {unit}; a tenth of it {tenth:.3g} {unit}"
-        figure(f"{title}: {what}", whole / tenth, "×", at_most=12, beside=beside)
+        figure(f"{title}: {what}", whole / tenth, "×", at_most=11, beside=beside)

@@ -11,6 +11,7 @@ from functools import lru_cache
 from pydicom import uid
 from pydicom.pixels import get_decoder
 
+from lesionlens.engine.imaging.dicom import jpeg_ls
 from lesionlens.engine.imaging.study import Encoding
 
 START_BYTES = 8
@@ -25,9 +26,18 @@ _OTHER_MARKERS = {0xC4, 0xDA, 0xDB, 0xDD, 0xF8, 0xFE, *range(0xE0, 0xF0)}
 _START_OF_SCAN = 0xDA
 
 
-def plugin_for(syntax: str) -> str:
+def plugin_for(encoding: Encoding) -> str:
     """The name of pydicom's decoding plugin, or nothing if it has only one."""
-    return _PLUGINS.get(uid.UID(syntax), "")
+    syntax = uid.UID(encoding.transfer_syntax_uid)
+    if syntax in uid.JPEGLSTransferSyntaxes and encoding.samples_per_pixel == 1:
+        return jpeg_ls.PLUGIN
+    return _PLUGINS.get(syntax, "")
+
+
+def frees_the_lock(encoding: Encoding) -> bool:
+    """Whether other threads run while such a frame is decoded."""
+    syntax = encoding.transfer_syntax_uid
+    return syntax in uid.UncompressedTransferSyntaxes or plugin_for(encoding) == jpeg_ls.PLUGIN
 
 
 @lru_cache(16)

@@ -1,8 +1,9 @@
 """Decoding many frames, on several cores where that pays.
 
-The decoders hold Python's lock, so threads gain nothing and helpers are processes. They are plain
-subprocesses, because `multiprocessing` would run a user's unguarded script again in each. The
-calling thread decodes too: it never waits for a helper to start, and needs none to succeed.
+Threads share uncompressed and JPEG-LS frames. The other decoders hold Python's lock, so their
+helpers are processes. They are plain subprocesses, because `multiprocessing` would run a user's
+unguarded script again in each. The calling thread then decodes too: it never waits for a helper to
+start, and needs none to succeed.
 """
 
 from __future__ import annotations
@@ -13,17 +14,18 @@ import subprocess
 import sys
 import time
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from io import BufferedReader
 from typing import Any, TypeAlias, cast
 
 from numpy.typing import NDArray
 
 from lesionlens.engine.imaging.dicom import HELPER_FLAG
+from lesionlens.engine.imaging.dicom.codestreams import frees_the_lock
 from lesionlens.engine.imaging.dicom.pixels import UndecodableError, decode
-from lesionlens.engine.imaging.study import Frame
+from lesionlens.engine.imaging.study import Encoding, Frame
 
 Decoded: TypeAlias = tuple[int, NDArray[Any] | UndecodableError]
 """A frame's place in the list that was given, and its stored values."""
@@ -33,6 +35,25 @@ _START_UP_S = 0.5
 _BATCH_S = 0.04
 _LARGEST_BATCH = 32
 _MOST_HELPERS = 7
+_FEWEST_SHARED_PIXELS = 256**2
+"""A smaller frame's time goes to Python itself, which threads would only contend for."""
+
+
+def decode_each(frames: Sequence[Frame], use: Callable[[Decoded], None]) -> Generator[None]:
+    """Give every frame to `use`, in no fixed order and on any thread, and yield after each."""
+    if not all(frame.encoding and _suits_threads(frame.encoding) for frame in frames):
+        with closing(decoded(frames)) as results:
+            yield from map(use, results)
+        return
+    threads = min(_cores(), _MOST_HELPERS + 1)
+    with ThreadPoolExecutor(threads, thread_name_prefix="decoding") as pool:
+        # Only a few are under way, so the threads rest whenever the caller does, or has stopped.
+        ahead: deque[Future[None]] = deque()
+        for place in range(len(frames)):
+            ahead.append(pool.submit(lambda n: use((n, _attempt(frames[n]))), place))
+            if len(ahead) > 2 * threads:
+                yield ahead.popleft().result()
+        yield from (each.result() for each in ahead)
 
 
 def decoded(frames: Sequence[Frame]) -> Generator[Decoded]:
@@ -80,11 +101,18 @@ def _attempt(frame: Frame) -> NDArray[Any] | UndecodableError:
         return error
 
 
+def _suits_threads(encoding: Encoding) -> bool:
+    return encoding.rows * encoding.columns >= _FEWEST_SHARED_PIXELS and frees_the_lock(encoding)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
 def _started(work_s: float) -> list[_Helper]:
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     helpers = []
     with suppress(OSError):
-        for _ in range(min(int(work_s / _START_UP_S), cores - 1, _MOST_HELPERS)):
+        for _ in range(min(int(work_s / _START_UP_S), _cores() - 1, _MOST_HELPERS)):
             helpers.append(_Helper())
     return helpers
 

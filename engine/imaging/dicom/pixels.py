@@ -3,6 +3,7 @@
 import os
 from typing import Any, BinaryIO
 
+import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 from pydicom import dcmread, uid
@@ -60,13 +61,11 @@ def _values(file: BinaryIO, frame: Frame, encoding: Encoding) -> NDArray[Any]:
         return _twelve_bit_jpeg(packed, encoding)
     options["number_of_frames"] = 1
     source = encapsulate([packed], has_bot=False)
-    return decoder.as_array(source, index=0, decoding_plugin=plugin_for(syntax), **options)[0]
+    return decoder.as_array(source, index=0, decoding_plugin=plugin_for(encoding), **options)[0]
 
 
 def _twelve_bit_jpeg(packed: bytes, encoding: Encoding) -> NDArray[Any]:
     """pydicom's only decoder for it is under the GPL."""
-    import imagecodecs
-
     values: NDArray[Any] = imagecodecs.jpeg8_decode(packed)
     unused = 16 - encoding.bits_stored
     return (

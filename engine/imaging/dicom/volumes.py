@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.imaging.dicom.decoding import decoded
+from lesionlens.engine.imaging.dicom.decoding import Decoded, decode_each
 from lesionlens.engine.imaging.dicom.pixels import UndecodableError
 from lesionlens.engine.imaging.dicom.placement import WIDEST_BRIDGED_GAP_MM
 from lesionlens.engine.imaging.geometry import Grid
@@ -35,15 +35,21 @@ def read_frames(
     data = np.empty(grid.shape, dtype=np.float32)
     filled: set[int] = set()
     failures: dict[str, str] = {}
+    # Two threads must not write one slice. Only of very unevenly spaced frames do any share one.
+    last_at = {depth: n for n, (depth, _, _) in enumerate(places)}
+
+    def use(decoded: Decoded) -> None:
+        n, stored = decoded
+        frame, (depth, top, left) = frames[n], places[n]
+        if isinstance(stored, UndecodableError):
+            failures[frame.path.name] = str(stored)
+        elif last_at[depth] == n:
+            _lay(stored, frame, data[depth], top, left, padding)
+            filled.add(depth)
+
     progress(stage, 0, len(frames))
-    with closing(decoded(frames)) as results:
-        for done, (n, stored) in enumerate(results, 1):
-            frame, (depth, top, left) = frames[n], places[n]
-            if isinstance(stored, UndecodableError):
-                failures[frame.path.name] = str(stored)
-            else:
-                _lay(stored, frame, data[depth], top, left, padding)
-                filled.add(depth)
+    with closing(decode_each(frames, use)) as steps:
+        for done, _ in enumerate(steps, 1):
             progress(stage, done, len(frames))
     named = "; ".join(f"{name}: {why}" for name, why in sorted(failures.items())[:_FILES_NAMED])
     if not filled:

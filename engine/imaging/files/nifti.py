@@ -2,11 +2,11 @@
 
 import gzip
 import math
-from contextlib import nullcontext
 from io import BufferedIOBase
 from pathlib import Path
 from typing import Any
 
+import imagecodecs
 import nibabel
 import numpy as np
 from nibabel.spatialimages import HeaderDataError
@@ -73,11 +73,12 @@ def write(data: NDArray[Any], grid: Grid, path: Path, description: str) -> None:
     image.set_qform(affine, _SCANNER_CODE)
     image.header.set_xyzt_units("mm")
     image.header["descrip"] = description
-    with (
-        path.open("wb") as file,
-        gzip.GzipFile("", "wb", 1, file, mtime=0) if _is_packed(path) else nullcontext(file) as out,
-    ):
-        image.to_stream(out)
+    with path.open("wb") as file:
+        if _is_packed(path):
+            # libdeflate is three times as fast as zlib, and packs better.
+            file.write(imagecodecs.gzip_encode(image.to_bytes(), level=1))
+        else:
+            image.to_stream(file)
 
 
 def motion_from_qform(path: Path) -> Floats | None:

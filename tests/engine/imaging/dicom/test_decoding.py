@@ -1,4 +1,4 @@
-"""Helper processes change how long decoding takes, and nothing else."""
+"""Threads and helper processes change how long decoding takes, and nothing else."""
 
 import subprocess
 import sys
@@ -77,6 +77,27 @@ def test_the_packaged_program_is_its_own_helper_and_cancelling_ends_it(
     results = decoding.decoded(frames)
     assert any(frames[n] not in decoded_here for n, _ in results)
     results.close()
+
+
+@pytest.mark.parametrize(("bits", "signed"), [(8, 0), (12, 0), (12, 1), (16, 1)])
+def test_threads_read_jpeg_ls_as_pydicom_does(tmp_path, bits, signed):
+    low, kind = -signed * 2 ** (bits - 1), f"<{'ui'[signed]}{1 + (bits > 8)}"
+    values = np.random.default_rng(0).integers(low, low + 2**bits, (9, 256, 260)).astype(kind)
+    depth = {"BitsAllocated": 8 * values.itemsize, "BitsStored": bits, "HighBit": bits - 1}
+    images = dicom.series(0, depths=range(9), shape=(256, 260), PixelRepresentation=signed, **depth)
+    for image, plane in zip(images, values // 2, strict=True):
+        image.PixelData = plane.tobytes()
+    study = dicom.study_of(tmp_path, images, uid.JPEGLSLossless)
+    assert np.array_equal(dicom.only_volume(study).data, values // 2)
+
+    users = []
+    steps = decoding.decode_each(
+        next(study.stacks).frames * 10, lambda _: users.append(threading.current_thread())
+    )
+    next(steps)
+    steps.close()
+    assert len(users) < 30
+    assert not any(thread.is_alive() for thread in users)
 
 
 def test_little_work_starts_no_helper():
