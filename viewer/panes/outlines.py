@@ -1,6 +1,7 @@
 """A mask's edge in one plane, as a path along the faces of its voxels."""
 
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,8 @@ from PySide6.QtGui import QPainterPath
 from lesionlens.engine.imaging import Grid, Mask
 from lesionlens.viewer.panes.projection import Plane
 from lesionlens.viewer.panes.sections import cut_mask
+
+_MOST_PLANES = 256
 
 
 @dataclass(frozen=True)
@@ -19,9 +22,18 @@ class Outline:
     grid: Grid
 
 
+_kept: WeakKeyDictionary[Mask, dict[Plane, Outline | None]] = WeakKeyDictionary()
+
+
 def outline_of(mask: Mask, plane: Plane) -> Outline | None:
-    section = cut_mask(mask, plane)
-    return Outline(_traced(section.data[0]), section.grid) if section else None
+    """Kept for as long as the mask lives, since readers scroll to and fro."""
+    outlines = _kept.setdefault(mask, {})
+    if plane not in outlines:
+        if len(outlines) >= _MOST_PLANES:
+            outlines.clear()
+        section = cut_mask(mask, plane)
+        outlines[plane] = Outline(_traced(section.data[0]), section.grid) if section else None
+    return outlines[plane]
 
 
 def _traced(inside: NDArray[np.bool_]) -> QPainterPath:

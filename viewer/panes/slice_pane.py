@@ -239,7 +239,7 @@ class SlicePane(ImagePane):
         if state.exam and state.exam.gland and not state.blinding:
             exam = state.exam
             for mask in self.cached((exam, zones), partial(_regions, exam, zones=zones)):
-                if edge := self.cached((mask, plane), partial(outline_of, mask, plane)):
+                if edge := outline_of(mask, plane):
                     marks.gland(edge, strong=state.edits_gland, dotted=mask is not exam.gland)
         for number, candidate in enumerate(state.suggestions or (), 1):
             marks.suggestion(candidate.point_mm, f"S{number}")
@@ -251,9 +251,7 @@ class SlicePane(ImagePane):
             self._draw_anatomy(marks, scene)
             for lesion in state.findings.lesions:
                 mask, selected = lesion.mask, lesion.id == state.selected_id
-                edge = (
-                    self.cached((mask, plane), partial(outline_of, mask, plane)) if mask else None
-                )
+                edge = outline_of(mask, plane) if mask else None
                 marks.lesion(lesion, edge, selected=selected, filled=display.filled)
                 if selected and lesion.settings and lesion.settings.box_mm:
                     marks.bounding_box(lesion.point_mm, lesion.settings.box_mm, lesion.colour)
