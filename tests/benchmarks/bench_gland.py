@@ -38,7 +38,8 @@ from tests.support.prostatex import KNOWN_LESIONS
 class Case:
     name: str
     exam: Exam
-    seconds: float
+    seconds: tuple[float, float]
+    """By the clock, and of CPU."""
     gland: Mask
     peripheral: Mask
     lesion: Mask | None
@@ -60,8 +61,9 @@ def cases(shared):
         findings[as_point([row[axis] for axis in "xyz"])] = row["zone"].replace("AS", "AFS")
     cases = []
     for path, findings in studies.items():
-        exam, start = align(open_exam(path)[1]), time.process_time()
-        exam, seconds = with_gland(exam), time.process_time() - start
+        exam, start = align(open_exam(path)[1]), (time.perf_counter(), time.process_time())
+        exam = with_gland(exam)
+        seconds = time.perf_counter() - start[0], time.process_time() - start[1]
         gland = labelled(folder / "anatomy" / f"{path.name}_gland.nii.gz")
         peripheral = labelled(folder / "anatomy" / f"{path.name}_zones.nii.gz", 1)
         drawn = folder / "masks" / f"{path.name}-lesion.nii.gz"
@@ -96,8 +98,10 @@ def test_gland(cases, compared, figure):
         (c.name, dice(c.gland, c.exam.gland), dice(c.gland, plain(c.gland.grid))) for c in cases
     ]
     compared("Gland's Dice with PI-CAI's model", rows, "a central ellipsoid", at_least=0.86)
-    seconds = [case.seconds for case in cases]
-    figure("Outline a gland", np.median(seconds), "s of CPU", beside=f"at most {max(seconds):.1f}")
+    clock_s, cpu_s = np.transpose([case.seconds for case in cases])
+    for which, of in (("median", np.median), ("slowest", np.max)):
+        beside = f"CPU {of(cpu_s):.1f} s"
+        figure(f"Outline a gland, {which}", of(clock_s), "s", at_most=3, beside=beside)
 
 
 def test_gland_in_other_images(cases, figure):
