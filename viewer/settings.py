@@ -1,10 +1,13 @@
 """The user's preferences and recent studies, in a file beside their saved work."""
 
+import hashlib
+from collections.abc import Iterable
 from pathlib import Path
 
 from PySide6.QtCore import QSettings
 
 from lesionlens.engine.folders import data_folder
+from lesionlens.engine.imaging import Study
 
 _MOST_RECENT = 10
 
@@ -26,3 +29,21 @@ def remember_path(path: Path) -> None:
 
 def forget_paths() -> None:
     open_settings().remove("recent")
+
+
+def receipts(studies: Iterable[Study]) -> list[str]:
+    """For each, which signed report of it an archive has been sent; or an empty text."""
+    stored = _open_receipts()
+    return [str(stored.value(_receipt_key(study), "")) for study in studies]
+
+
+def keep_receipt(study: Study, receipt: str) -> None:
+    _open_receipts().setValue(_receipt_key(study), receipt)
+
+
+def _open_receipts() -> QSettings:
+    return QSettings(str(data_folder() / "sent.ini"), QSettings.Format.IniFormat)
+
+
+def _receipt_key(study: Study) -> str:
+    return hashlib.sha256(ascii((study.uid, study.patient.id)).encode()).hexdigest()[:20]

@@ -1,17 +1,22 @@
 """The copies of archives' studies that the window reads: where they lie, and for how long."""
 
+from __future__ import annotations
+
 import os
 import time
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lesionlens.engine.archive.node import Node
 from lesionlens.engine.archive.query import ListedStudy, digest
 from lesionlens.engine.folders import cache_folder
-from lesionlens.engine.imaging.sources import Listing, list_folder
 from lesionlens.engine.progress import Progress
 from lesionlens.engine.scratch import scratch
+
+if TYPE_CHECKING:
+    from lesionlens.engine.imaging.sources import Listing
 
 KEPT_DAYS = 7
 MOST_KEPT = 30
@@ -30,6 +35,7 @@ class ArchivedStudy:
 
     def fetch(self, progress: Progress) -> Listing:
         from lesionlens.engine.archive.client import retrieve
+        from lesionlens.engine.imaging.sources import list_folder
 
         listed, path = self.listed, self.path
         if sum(1 for _ in path.glob("*.dcm")) != listed.instances:

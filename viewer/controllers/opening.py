@@ -89,6 +89,18 @@ class Opening(QObject):
         self._click_mm = click_mm
         self._load()
 
+    def open_case(self, scan: Scan, study: Study, exam: OpenExam | None) -> None:
+        """Show a case of the worklist: at once, if its `exam` was loaded ahead."""
+        state = self._state
+        self._jobs.cancel("scan")
+        state.scan = scan
+        state.begin(study)
+        self._click_mm = None
+        if exam and exam.study.choices == state.choices:
+            state.cursor_mm = (exam.gland or exam.reference).grid.centre_mm
+            self._arrived(exam)
+        self._load(exam)
+
     def open_prior(self, path: Path) -> None:
         """Show the latest other study under a path beside the open one."""
 
@@ -149,7 +161,7 @@ class Opening(QObject):
         self._jobs.cancel("load")
         self._jobs.cancel("prior")
 
-    def _load(self) -> None:
+    def _load(self, ahead: OpenExam | None = None) -> None:
         study = self._state.session.study
         if study is None:
             return
@@ -165,7 +177,7 @@ class Opening(QObject):
                 channel="load",
                 lane=_LANE,
                 title="Loading images",
-                work=partial(_load, study, self._loaded, preview),
+                work=partial(_load, study, self._loaded or ahead, preview),
                 done=self._arrived,
                 failed=self._failed,
                 cancelled=partial(self._give_up, study),

@@ -1,0 +1,1 @@
+"""The dialogs in which an archive is set up, chosen and searched."""
