@@ -3,6 +3,7 @@
 import logging
 import socket
 import ssl
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
@@ -51,7 +52,7 @@ class Line:
         return [
             (evt.EVT_CONN_OPEN, self._opened),
             (evt.EVT_DATA_RECV, lambda _: self.waiting.heard()),
-            (evt.EVT_DATA_SENT, lambda _: self.waiting.heard()),
+            (evt.EVT_DATA_SENT, self._sent),
         ]
 
     def entity(self) -> AE:
@@ -114,9 +115,8 @@ class Line:
             each.close()
 
     def _keep_socket(self, event: Event) -> None:
-        transport = event.assoc.dul.socket
-        if transport and transport.socket:
-            self._keep(transport.socket)
+        if connection := _socket_of(event):
+            self._keep(connection)
 
     def _keep(self, connection: socket.socket) -> None:
         self._sockets.append(connection)
@@ -126,7 +126,14 @@ class Line:
     def _opened(self, event: Event) -> None:
         self._has_connected = True
         self._keep_socket(event)
-        self._sockets[-1].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        _switch_on(event, socket.TCP_NODELAY)
+
+    def _sent(self, event: Event) -> None:
+        self.waiting.heard()
+        if sys.platform == "linux":
+            # DCMTK's servers hold back the rest of an answer until its start is acknowledged,
+            # which would add 40 ms to every object.
+            _switch_on(event, socket.TCP_QUICKACK)
 
     def _note_answer(self, event: Event) -> None:
         if isinstance(event.pdu, A_ASSOCIATE_AC | A_ASSOCIATE_RJ):
@@ -165,3 +172,14 @@ class Line:
         code = answer.source or 0, answer.reason_diagnostic or 0
         otherwise = "It may be busy, or may not know this computer."
         return ArchiveError(f"{node.title} rejected the association. {advice.get(code, otherwise)}")
+
+
+def _socket_of(event: Event) -> socket.socket | None:
+    transport = event.assoc.dul.socket
+    return transport.socket if transport else None
+
+
+def _switch_on(event: Event, option: int) -> None:
+    if connection := _socket_of(event):
+        with suppress(OSError):  # it has been cut
+            connection.setsockopt(socket.IPPROTO_TCP, option, 1)

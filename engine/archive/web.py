@@ -23,6 +23,7 @@ _ESCAPED = re.compile(r"[^\w.~*?-]+", re.ASCII)
 _FEWEST_LETTERS = 3
 """With fewer, a widened key would list much of the archive."""
 _AS_STORED = (("application/dicom", "*"),)
+_REFUSED_OFFSET = (400, 404, 416, 501)
 _REFUSED_SYNTAX = (400, 406, 415)
 _ABOUT_THE_OBJECT = (400, 409, 413, 415, 422, 500)
 """After any other failing HTTP status, the next object would fare no better."""
@@ -82,9 +83,12 @@ def _read_pages(web: WebSession, replies: Replies, keys: dict[str, str]) -> None
     read, offset = partial(_read_page, web, replies, keys), 0
     while not replies.is_full:
         known = len(replies)
-        size = read(_PAGE, offset or None)
-        if not size:
-            return
+        try:
+            if not (size := read(_PAGE, offset or None)):
+                return
+        except HttpError as error:
+            if not (offset and error.status in _REFUSED_OFFSET):
+                raise
         if len(replies) == known:
             read(None, None)
             replies.warnings.append(

@@ -99,7 +99,7 @@ def running_orthanc(folder, **settings):
         **settings,
     }
     (folder / "orthanc.json").write_text(json.dumps(configuration))
-    environment = {**os.environ, "LD_PRELOAD": str(library), "TCP_NODELAY": "1"}
+    environment = {**os.environ, "LD_PRELOAD": str(library)}
     command = [program, f"--logfile={folder / 'orthanc.log'}", folder / "orthanc.json"]
     with subprocess.Popen(command, env=environment) as process:
         try:

@@ -1,6 +1,5 @@
 """A reader at the real window, whose every key and click is counted."""
 
-import pydicom
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
@@ -66,10 +65,3 @@ def open_box(window):
 def answer(window, text):
     next(each for each in open_box(window).buttons() if text in each.text()).click()
     wait_until_settled(window)
-
-
-def rename(folder, name):
-    for path in folder.rglob("*.dcm"):
-        image = pydicom.dcmread(path)
-        image.PatientName = name
-        image.save_as(path)

@@ -26,7 +26,7 @@ from lesionlens.viewer.state import State
 
 _CHANNEL = "archive search"
 _COLUMNS = {
-    "Date": 125, "Name": 180, "Patient ID": 130, "Born": 85, "Accession": 100, "Modality": 65,
+    "Date": 125, "Name": 160, "Patient ID": 120, "Born": 85, "Accession": 135, "Modality": 65,
     "Objects": 60, "Description": 0,
 }  # fmt: skip
 """With their widths in pixels."""
@@ -41,11 +41,11 @@ class SearchDialog(QDialog):
     def __init__(self, state: State, jobs: Jobs, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("Open from an archive")
-        self.resize(980, 560)
+        self.resize(1040, 560)
         self._state, self._jobs = state, jobs
         self._found: list[ArchivedStudy] = []
         self.chooser, self.form = NodeChooser("archive"), SearchForm()
-        self.table = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True)
+        self.table = QTreeWidget()
         self.message = theme.plain_label()
         self.search_button, self.read_button, self.prior_button = (
             QPushButton(text, autoDefault=False) for text in ("Search", "", "Open as the prior")
@@ -74,6 +74,8 @@ class SearchDialog(QDialog):
         table, close = self.table, QPushButton("Close", autoDefault=False)
         close.clicked.connect(self.reject)
         table.setHeaderLabels(list(_COLUMNS))
+        table.setRootIsDecorated(False)
+        table.setUniformRowHeights(True)
         table.setAlternatingRowColors(True)
         table.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
         table.header().setSortIndicator(0, Qt.SortOrder.AscendingOrder)
@@ -154,8 +156,8 @@ class SearchDialog(QDialog):
 
     def _read(self) -> None:
         """Several chosen studies are the list; a single one is where the whole list opens."""
-        root = self.table.invisibleRootItem()
-        items = [root.child(row) for row in range(root.childCount())]
+        rows = range(self.table.topLevelItemCount())
+        items = list(filter(None, map(self.table.topLevelItem, rows)))
         chosen = [item for item in items if item.isSelected()]
         items = chosen if len(chosen) > 1 else items
         self.accept()

@@ -23,10 +23,10 @@ class SearchForm(QWidget):
         self.modality.addItems(["Any", "MR", "PT", "CT"])
         self.period = QComboBox()
         self.period.addItems([*_DAYS_BACK, _BETWEEN])
-        self.since, self.until = (
-            QDateEdit(QDate.currentDate(), displayFormat="yyyy-MM-dd", calendarPopup=True)
-            for _ in range(2)
-        )
+        self.since, self.until = QDateEdit(QDate.currentDate()), QDateEdit(QDate.currentDate())
+        for each in (self.since, self.until):
+            each.setDisplayFormat("yyyy-MM-dd")
+            each.setCalendarPopup(True)
         fields: dict[str, QWidget] = {
             "Patient &ID": self.patient_id,
             "&Name": self.patient_name,

@@ -134,9 +134,11 @@ class Sending(QObject):
         self._go_on(go_on)
 
     def _go_on(self, is_wanted: bool) -> None:
-        if is_wanted:
+        """To the case after this one, however often it is asked for while that is on its way."""
+        worklist = self._state.worklist
+        if is_wanted and worklist.open_row is not None:
             # Later, since this may be one of several answers to a change of the open case.
-            QTimer.singleShot(0, self, partial(self._state.worklist.step_requested.emit, 1))
+            QTimer.singleShot(0, self, partial(worklist.case_requested.emit, worklist.open_row + 1))
 
     def _end(self, parcel: Parcel, transfer: Transfer | None) -> None:
         self._under_way.remove(parcel)

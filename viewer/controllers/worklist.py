@@ -1,10 +1,11 @@
 """Keeps the worklist's statuses, and steps through its cases."""
 
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QObject
 
-from lesionlens.engine.imaging import Scan, Study
+from lesionlens.engine.imaging import Role, Scan, Study
 from lesionlens.engine.lesions.report import Status
 from lesionlens.engine.progress import Progress
 from lesionlens.engine.store.status import case_statuses
@@ -54,24 +55,21 @@ class Stepping(QObject):
         ]
 
     def step(self, by: int) -> None:
-        row = 0 if self._position is None else self._position + by
-        if not self._list.cases:
-            self._state.notice.emit("There is no worklist. Open many patients, or an archive.")
-        elif 0 <= row < len(self._list.cases):
-            self.open_case(row)
-        else:
-            self._state.notice.emit(
-                f"This is the {'last' if by > 0 else 'first'} case of the list."
-            )
+        self.open_case(0 if self._position is None else self._position + by)
 
     def open_case(self, row: int) -> None:
-        self._position = row
-        if row != self._list.open_row:
-            self._ahead.open(self._list.cases[row])
-            return
-        if self._ahead.is_awaited:
-            self._ahead.drop()
-        self._look_ahead()
+        cases, say = self._list.cases, self._state.notice.emit
+        if not cases:
+            say("There is no worklist. Open a folder of many patients, or an archive.")
+        elif not 0 <= row < len(cases):
+            say(f"This is the {'first' if row < 0 else 'last'} case of the list.")
+        elif row != self._list.open_row:
+            self._position = row
+            self._ahead.open(cases[row])
+        elif self._position != row:  # back to the open case, from one that has not come
+            self._position = row
+            self._ahead.is_awaited = False
+            self._look_ahead()
 
     def close_list(self) -> None:
         self._list.cases = ()
@@ -83,6 +81,10 @@ class Stepping(QObject):
             return
         self._scan = scan
         studies = [study for study in scan.studies if study.series] if scan else []
+        # A stray NIfTI file whose name says nothing is no patient beside a DICOM study.
+        studies = [
+            s for s in studies if s.series[0].is_dicom or Role.IMAGE not in s.roles
+        ] or studies
         patients = {study.patient.digest if study.patient.id else study.uid for study in studies}
         if len(patients) > 1 and not self._state.blinding:
             self._list.cases = tuple(map(Case, studies))
@@ -157,5 +159,12 @@ def _facts(study: Study) -> tuple[str, str, str, str]:
 
 
 def _statuses(cases: tuple[Case, ...], progress: Progress) -> dict[Case, Status]:
-    by_key = case_statuses(case.study for case in cases)
-    return {case: by_key[case.study.long_key] for case in cases}
+    """An archive's cases go by UID and id: its character set may have cost a name letters."""
+    studies = {
+        case: replace(case.study, patient=replace(case.study.patient, name=""))
+        if case.source
+        else case.study
+        for case in cases
+    }
+    by_key = case_statuses(studies.values())
+    return {case: by_key[study.long_key] for case, study in studies.items()}

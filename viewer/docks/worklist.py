@@ -4,7 +4,7 @@ from functools import partial
 from typing import TypeAlias
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
-from PySide6.QtGui import QColor
+from PySide6.QtGui import QColor, QGuiApplication
 from PySide6.QtWidgets import QHeaderView, QTreeView, QWidget
 
 from lesionlens.viewer import theme
@@ -59,7 +59,7 @@ class _Cases(QAbstractTableModel):
         if role == _Role.ForegroundRole and is_status:
             return QColor(theme.WARNING if case.transfer in _FAILURES else _COLOURS[case.status])
         if role == _Role.BackgroundRole and is_open:
-            return self.parent().property("palette").highlight()
+            return QGuiApplication.palette().highlight()
         if role == _Role.FontRole:
             return font(0.9) if is_status else font(bold=is_open)
         if role == _Role.TextAlignmentRole and is_status:

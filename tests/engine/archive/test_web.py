@@ -52,6 +52,15 @@ def test_every_page_is_read_or_the_list_says_that_it_may_be_short(own_limit, hee
     assert (len(matches.studies), bool(matches.warnings)) == (found, not heeds_offset)
 
 
+def test_a_refused_offset_loses_no_study():
+    def answer(request):
+        page = STUDIES[: int(request.query.get("limit", 999))]
+        return (400, {}, b"") if "offset" in request.query else (200, {}, page)
+
+    with web_archive(answer) as node:
+        assert len(client.find(node, Query()).studies) == 230
+
+
 @pytest.mark.parametrize("reply", [(204, {}, b""), (200, {}, b""), (200, {}, [])])
 def test_an_empty_reply_is_no_match(reply):
     with web_archive(lambda request: reply) as node:

@@ -98,6 +98,16 @@ def test_send_skips_a_folders_other_files_and_names_a_broken_one(cli, orthanc, w
     assert broken.name in outcome.out and f"{broken} was not sent" in outcome.err
 
 
+def test_patients_who_share_a_study_uid_are_not_mixed(cli, orthanc, tmp_path):
+    for who in ("T1", "T2"):
+        for image in images(StudyInstanceUID="1.2.7", PatientID=who):
+            orthanc.rest("POST", "/instances", data=encoded(image))
+    get = ("pacs", "get", orthanc.dimse, "--study", "1.2.7", "-o", tmp_path)
+    assert "--patient-id" in cli(*get).err
+    assert cli(*get, "--patient-id", "T2", "--json").json["studies"][0]["files"] == 4
+    assert {pydicom.dcmread(path).PatientID for path in tmp_path.rglob("*.dcm")} == {"T2"}
+
+
 def test_refusals_are_plain(cli, orthanc, tmp_path):
     refusals = {
         "no study with this UID": ("get", orthanc.web, "--study", "1.2.999", "-o", tmp_path / "x"),

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import pydicom
 import pytest
+from PySide6.QtCore import QTimer
 from PySide6.QtTest import QTest
 
 from lesionlens.engine.archive.copies import copies_folder, remove_copies
@@ -44,6 +45,7 @@ class Archive:
     def __call__(self, request):
         self.requests.append(request)
         if request.method == "POST":
+            self.may_answer.wait(20)
             stored = pydicom.dcmread(io.BytesIO(request.body.partition(b"\r\n\r\n")[2]))
             if stored.Modality in self.refused:
                 return 409, {}, b""
@@ -204,6 +206,31 @@ def test_a_failure_after_going_on_names_the_case_and_only_the_rest_is_sent_again
     answer(window, "Send the rest")
     assert archive.stored == [("ZX81421", "SR"), ("ZX81421", "DOC")]
     assert listed_rows(window)[0].endswith("final, sent")
+
+
+def test_a_status_is_found_although_the_list_misspells_the_name(window, archive):
+    archive.who["1.2.1"]["PatientName"] = "Qill^J"
+    read_archive(window, archive.node)
+    sign(window)
+    Reader(window).press("Ctrl+PgDown")
+    read_archive(window, archive.node, 1)
+    assert listed_rows(window)[0] == "Qill, J ZX81421 final"
+
+
+def test_a_slow_send_is_neither_doubled_nor_lost_unnoticed(window, settle, archive):
+    read_archive(window, archive.node, 2)
+    sign(window)
+    archive.may_answer.clear()
+    for _ in range(2):
+        Reader(window).press("Ctrl+Return", wait=False)
+    assert "already on its way" in window.status.notice.text()
+    assert listed_rows(window)[2].endswith("sending")
+    QTimer.singleShot(0, window, lambda: open_box(window).defaultButton().click())
+    assert not window.close()
+    window.status.cancel.click()
+    archive.may_answer.set()
+    settle()
+    assert listed_rows(window)[2].endswith("final not sent")
 
 
 def test_a_hidden_identity_goes_home_and_nowhere_else(window, open_study, archive, tmp_path):
