@@ -45,6 +45,8 @@ class Row:
     label: str = ""
     columns: Mapping[str, str] = field(default_factory=dict)
     """The table's other columns."""
+    borrowed: bool = False
+    """Whether it comes from another cohort, for pretraining alone."""
     problem: str = ""
     """Why the row cannot be used, as far as can be told without its images."""
 

@@ -38,6 +38,8 @@ class PatchSet:
     classes: tuple[str, ...]
     """The positive class is the last."""
     recipe: PatchRecipe
+    borrowed: int = 0
+    """How many of the last lesions come from other cohorts, for pretraining alone."""
     fingerprints: tuple[str, ...] = ()
     """Of each lesion's images, or empty."""
     other_ids: tuple[str, ...] = ()
@@ -89,5 +91,8 @@ class PatchSet:
 
     @cached_property
     def patient_codes(self) -> NDArray[np.intp]:
-        """(n,) a number from 0 for each patient."""
-        return np.unique(self.patients, return_inverse=True)[1]
+        """(n,) a number from 0 for each patient. Borrowed ones come last, and so move no fold."""
+        own = set(self.patients[: len(self) - self.borrowed])
+        ordered = [*sorted(own), *sorted(set(self.patients) - own)]
+        codes = {patient: code for code, patient in enumerate(ordered)}
+        return np.array([codes[patient] for patient in self.patients], dtype=np.intp)

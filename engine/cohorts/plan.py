@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +34,8 @@ class CohortOptions:
     """Carried columns that make the plain baseline."""
     one_click: bool = False
     """Whether to score the lesions with one-click outlines too."""
+    pretrain_on: tuple[Path, ...] = ()
+    """Other cohorts, whose lesions join this one without their labels."""
     about: About = field(default_factory=About)
     """Its fields that were set replace the preset's words."""
     seen: TrainedOn | None = None

@@ -25,14 +25,15 @@ from lesionlens.engine.cohorts.patch_set import PatchSet
 from lesionlens.engine.cohorts.plain_features import plain_features
 from lesionlens.engine.cohorts.plan import Check, CohortOptions, Prepared
 from lesionlens.engine.cohorts.presets import CUSTOM, preset_for
-from lesionlens.engine.cohorts.recipes import limited, suitable_recipe
-from lesionlens.engine.cohorts.source import read_rows
+from lesionlens.engine.cohorts.recipes import lacks_pet, limited, suitable_recipe
+from lesionlens.engine.cohorts.source import borrowed_rows, read_rows
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging.identity import id_key
 from lesionlens.engine.models.classifier.recipe import PROSTATEX, PatchRecipe
 from lesionlens.engine.progress import Progress, silent
 
 _TRAINED_ON = "The model trained on this patient."
+_NO_PET = "No PET was found, so the model reads CT alone. --recipe {} insists on PET."
 
 
 def prepare(options: CohortOptions, progress: Progress = silent) -> Prepared:
@@ -50,14 +51,17 @@ def prepare(options: CohortOptions, progress: Progress = silent) -> Prepared:
         raise InputError("\n".join(["No row of the cohort can be used.", *map(str, unusable[:10])]))
     patients = _patients_of(kept, made)
     patches = np.stack([cut.patch for cut in made])
-    columns = {name: tuple(row.columns[name] for row in kept) for name in kept[0].columns}
+    columns = {name: tuple(row.columns.get(name, "") for row in kept) for name in kept[0].columns}
     notes = [labelling.note, *cautions(kept, made, recipe)]
+    if not options.recipe and recipe == options.preset.recipe_without_pet:
+        notes.append(_NO_PET.format(options.preset.recipe and options.preset.recipe.name))
     patch_set = PatchSet(
         patches=patches,
         patients=patients,
         labels=np.array([labelling.indices[row.label] for row in kept], dtype=np.int64),
         classes=labelling.task.classes,
         recipe=recipe,
+        borrowed=sum(row.borrowed for row in kept),
         fingerprints=tuple(cut.fingerprint for cut in made),
         other_ids=_other_ids(kept, made, patients),
         about=_about(options, labelling.task, patients, made),
@@ -79,15 +83,21 @@ def _cut(
     recipe = options.recipe or options.preset.recipe
     task = task_of(options.classes) if options.classes else options.preset.task
     if options.source.path and options.source.is_patches:
+        if options.pretrain_on:
+            raise InputError("--pretrain-on needs a cohort of images, not a file of patches.")
         recipe, task = limited(recipe or PROSTATEX, options.channels), task or SIGNIFICANCE
         rows, cuts = read_patch_file(options.source.path, task, recipe)
         labelling = read_labels([row.label for row in rows], task, positive=options.positive)
         rows = _screened(rows, labelling, options)
         return rows, labelling, recipe, [r.problem or c for r, c in zip(rows, cuts, strict=True)]
     rows = read_rows(options.source, options.preset.label_headers, progress)
+    rows += borrowed_rows(options.pretrain_on)
     labelling = read_labels([row.label for row in rows], task, positive=options.positive)
     rows = _screened(rows, labelling, options)
-    recipe = limited(recipe or suitable_recipe(rows, progress), options.channels)
+    own = [row for row in rows if not row.borrowed]
+    if not options.recipe and options.preset.recipe_without_pet and lacks_pet(own, progress):
+        recipe = options.preset.recipe_without_pet
+    recipe = limited(recipe or suitable_recipe(own, progress), options.channels)
     return rows, labelling, recipe, cut_rows(rows, recipe, progress)
 
 

@@ -5,7 +5,12 @@ from typing import Literal, TypeAlias
 
 from lesionlens.engine.cohorts.about import About
 from lesionlens.engine.cohorts.labels import AGGRESSIVENESS, SIGNIFICANCE, Task
-from lesionlens.engine.models.classifier.recipe import LUNG_NODULE, PETCT_MASKED, PatchRecipe
+from lesionlens.engine.models.classifier.recipe import (
+    CT_MASKED,
+    LUNG_NODULE,
+    PETCT_MASKED,
+    PatchRecipe,
+)
 
 TrainingMethod: TypeAlias = Literal["classtta", "byol"]
 
@@ -20,6 +25,8 @@ class Preset:
     """None: the two classes that the labels suggest."""
     recipe: PatchRecipe | None = None
     """None: the one that suits the cohort's images."""
+    recipe_without_pet: PatchRecipe | None = None
+    """In place of `recipe`, for a cohort that has no PET."""
     method: TrainingMethod = "classtta"
     label_headers: tuple[str, ...] = ()
     """What the label's column is likely to be called in a label sheet."""
@@ -64,16 +71,17 @@ PRESETS = {
         ),
         Preset(
             name="egfr",
-            title="EGFR status on PET/CT",
-            needs="It needs PET/CT with each primary tumour marked, labelled mutant or wild type.",
+            title="EGFR status on PET/CT or CT",
+            needs="It needs PET/CT or CT with each primary tumour marked as mutant or wild type.",
             task=Task(("wild type", "mutant")),
             recipe=PETCT_MASKED,
+            recipe_without_pet=CT_MASKED,
             method="byol",
             label_headers=("egfr mutation status", "egfr status", "egfr"),
             baseline_headers=("smoking status", "smoking", "smoker"),
             about=About(
                 predicts="an EGFR mutation",
-                applies_to="The primary tumour of proven non-small-cell lung cancer on FDG PET/CT.",
+                applies_to="The primary tumour of proven non-small-cell lung cancer.",
                 limits=(
                     "Imaging models of EGFR status have fallen to chance at other hospitals.",
                     "It does not replace testing the tissue.",

@@ -1,13 +1,14 @@
 """The patch recipe that suits a cohort's images."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 
 from lesionlens.engine.cohorts.cohort import Row
 from lesionlens.engine.cohorts.opening import RowOpener
 from lesionlens.engine.errors import InputError, LesionLensError
 from lesionlens.engine.imaging.exam import Exam
-from lesionlens.engine.imaging.roles import Role
+from lesionlens.engine.imaging.roles import PET_ROLES, Role
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.models.classifier.patches import cut_patch
 from lesionlens.engine.models.classifier.recipe import (
@@ -36,11 +37,9 @@ _CENTRED_CHANNELS = (
 
 def suitable_recipe(rows: Sequence[Row], progress: Progress) -> PatchRecipe:
     """The recipe that most of a few rows, taken from all through the cohort, call for."""
-    usable = [row for row in rows if not row.problem]
-    step = max(len(usable) // _SAMPLE, 1)
     opener, votes = RowOpener(), Counter[PatchRecipe]()
     reason = rows[0].problem
-    for row in (row for start in range(step) for row in usable[start::step]):
+    for row in _spread(rows):
         progress("Looking at the images", votes.total(), _SAMPLE)
         try:
             votes[_recipe_for(*opener.open(row))] += 1
@@ -51,6 +50,26 @@ def suitable_recipe(rows: Sequence[Row], progress: Progress) -> PatchRecipe:
     if not votes:
         raise InputError(f"No row of the cohort can be used. {reason}")
     return votes.most_common(1)[0][0]
+
+
+def lacks_pet(rows: Sequence[Row], progress: Progress) -> bool:
+    """Whether a few rows, taken from all through the cohort, open and show no sign of any."""
+    opener, without = RowOpener(), 0
+    for row in _spread(rows):
+        progress("Looking at the images", without, _SAMPLE)
+        with suppress(LesionLensError, OSError):
+            if opener.open(row)[0].volumes.keys() & PET_ROLES:
+                return False
+            if (without := without + 1) == _SAMPLE:
+                break
+    return without > 0
+
+
+def _spread(rows: Sequence[Row]) -> Iterator[Row]:
+    """The usable rows, in an order whose first few lie far apart."""
+    usable = [row for row in rows if not row.problem]
+    step = max(len(usable) // _SAMPLE, 1)
+    return (row for start in range(step) for row in usable[start::step])
 
 
 def limited(recipe: PatchRecipe, roles: Collection[str]) -> PatchRecipe:

@@ -1,7 +1,7 @@
 """The places from which a cohort can come."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lesionlens.engine.cohorts.cohort import Images, Row
@@ -39,6 +39,15 @@ def read_rows(
     raise InputError(
         f"{source.path} is a folder with no cohort.csv. Name a cohort table, or a label sheet "
         "for the patients in it (--labels)."
+    )
+
+
+def borrowed_rows(paths: Sequence[Path]) -> tuple[Row, ...]:
+    """Other cohorts' rows, without their labels and columns."""
+    return tuple(
+        replace(row, place=f"pretraining {row.place}", label="", columns={}, borrowed=True)
+        for path in paths
+        for row in read_rows(CohortSource(path))
     )
 
 

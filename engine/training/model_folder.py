@@ -27,6 +27,7 @@ from lesionlens.engine.training.report.figures import Figures, Scored, figures_o
 from lesionlens.engine.training.report.page import Report, write_report
 from lesionlens.engine.training.results import OutOfFold
 from lesionlens.engine.training.run_folder import reserved, set_aside
+from lesionlens.engine.training.schedules import scheduled
 from lesionlens.engine.training.settings import Settings
 from lesionlens.engine.training.sharing import REPORT_FILE
 
@@ -84,7 +85,7 @@ def train(
     prepared, folder = cohort, Path(folder)
     if not isinstance(prepared, Prepared):
         prepared = prepare(CohortOptions(CohortSource(Path(prepared)), PRESETS[preset]))
-    settings = settings or Settings(method=PRESETS[preset].method)
+    settings = settings or scheduled({"method": PRESETS[preset].method})
     patch_set = prepared.patch_set
     require_trainable(prepared.patch_set, settings)
     columns = split_columns(patch_set, patch_set.labelled, split_by)

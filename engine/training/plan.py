@@ -12,6 +12,8 @@ from lesionlens.engine.training.events import Phase
 from lesionlens.engine.training.folds import Fold, Rows, make_folds
 from lesionlens.engine.training.settings import Settings
 
+_LEAST_EPOCHS = 10
+
 
 @dataclass(frozen=True)
 class NetworkTask:
@@ -24,7 +26,12 @@ class NetworkTask:
     """The pretraining that gives its first weights."""
 
     def epochs(self, settings: Settings) -> int:
-        return settings.pretrain_epochs if self.phase == "pretraining" else settings.epochs
+        epochs, steps = settings.epochs, settings.steps
+        if self.phase == "pretraining":
+            epochs, steps = settings.pretrain_epochs, settings.pretrain_steps
+        if steps is None:
+            return epochs
+        return min(epochs, max(math.ceil(steps / self.steps_per_epoch(settings)), _LEAST_EPOCHS))
 
     def batch_size(self, settings: Settings) -> int:
         return max(2, min(settings.batch_size, len(self.rows)))  # batch norm needs two

@@ -8,6 +8,7 @@ from lesionlens.engine.cohorts.presets import TrainingMethod
 from lesionlens.engine.errors import InputError
 
 Weighting: TypeAlias = Literal["auto", "probabilities", "logits"]
+Schedule: TypeAlias = Literal["article", "short"]
 
 _ARTICLE_BACKBONES = {"classtta": "efficientnet_b0", "byol": "resnet50"}
 
@@ -17,6 +18,8 @@ class Settings:
     """How to train and validate."""
 
     method: TrainingMethod = "classtta"
+    schedule: Schedule = "article"
+    """Which one these settings began as. `schedules.scheduled` fills in its values."""
     backbone: str = ""
     """A timm name. Empty: the article's, which `backbone_name` gives."""
     stages: int | None = None
@@ -36,6 +39,8 @@ class Settings:
     """The folder of an earlier pretraining on other patients, to start from instead."""
 
     epochs: int = 100
+    steps: int | None = None
+    """Take only as many of the epochs as give about this many steps, but at least ten."""
     batch_size: int = 35
     learning_rate: float = 3e-4
     any_orientation: bool = False
@@ -44,6 +49,7 @@ class Settings:
     """The share of the training patients whose labels are used. All test labels are."""
 
     pretrain_epochs: int = 200
+    pretrain_steps: int | None = None
     pretrain_learning_rate: float = 3e-4
     smallest_crop: float = 0.5
     """The least share of a patch's area that a pretraining view shows. Small crops teach the
@@ -67,6 +73,8 @@ class Settings:
             ("stages", self.stages, 1),
             ("the input size", self.input_px, 16),
             ("epochs", self.epochs, 1),
+            ("steps", self.steps, 1),
+            ("pretraining steps", self.pretrain_steps, 1),
             ("the batch size", self.batch_size, 2),
             ("pretraining epochs", self.pretrain_epochs, 1),
             ("projector layers", self.projector_layers, 2),

@@ -36,7 +36,10 @@ def evaluate_find(
     results = []
     for row, name in enumerate(ratings.modalities):
         estimate = analysis.primary.modalities[name] if analysis.primary else None
-        area, ci = float(analysis.values[row, 0]), estimate and np.clip(estimate.interval, 0, 1).tolist()
+        area, ci = (
+            float(analysis.values[row, 0]),
+            estimate and np.clip(estimate.interval, 0, 1).tolist(),
+        )
         found = int((ratings.lesion_ratings[row] > UNMARKED).sum())
         false = int((ratings.false_marks.modality == row).sum())
         curves = {kind: reader_curves(ratings, kind)[row] for kind in kinds}

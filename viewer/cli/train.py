@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from lesionlens import engine
 from lesionlens.engine.cohorts.about import About
@@ -20,6 +20,7 @@ from lesionlens.engine.progress import Progress, silent
 from lesionlens.engine.training.events import Event, Notice
 from lesionlens.engine.training.folds import require_trainable
 from lesionlens.engine.training.processes import is_leader
+from lesionlens.engine.training.schedules import scheduled
 from lesionlens.engine.training.settings import Settings
 from lesionlens.engine.training.sharing import REPORT_FILE
 from lesionlens.viewer.cli import cohort_options as cohorts
@@ -38,7 +39,12 @@ def numbers(text: str) -> tuple[float, ...]:
 
 _SETTINGS: dict[str, tuple[click.ParamType[Any] | Callable[[str], object], str]] = {
     "method": (click.Choice(["classtta", "byol"], False), "By default, the preset's."),
-    "backbone": (str, "A timm name. By default efficientnet_b0, or resnet50 for BYOL."),
+    "schedule": (
+        click.Choice(["auto", "short", "article"]),
+        "article: the networks and epochs of the articles, which take days without a GPU. auto: "
+        "that on an NVIDIA GPU, and else short.",
+    ),
+    "backbone": (str, "A timm name. The articles' are efficientnet_b0, and resnet50 for BYOL."),
     "folds": (int, "Outer folds of the cross-validation."),
     "epochs": (int, "Of training with labels."),
     "pretrain_epochs": (int, "Of BYOL, without labels."),
@@ -71,13 +77,15 @@ def _settings_options(callback: Callback) -> Callback:
     @functools.wraps(callback)
     def with_settings(options: CohortOptions, preset: str, **others: object) -> object:
         given = {name: value for name in _SETTINGS if (value := others.pop(name)) is not None}
-        settings = TypeAdapter(Settings).validate_python({"method": PRESETS[preset].method} | given)
+        settings = scheduled({"method": PRESETS[preset].method} | given)
         return callback(options, preset=preset, settings=settings, **others)
 
     decorated: Callback = with_settings
     for name, (kind, text) in reversed(_SETTINGS.items()):
         default = getattr(Settings, name)
-        shown = f"{text}  [default: {default}]" if default and name != "method" else text
+        whose = "the articles'" if name.endswith(("epochs", "learning_rate")) else "default"
+        is_plain = default and name not in ("method", "schedule")
+        shown = f"{text}  [{whose}: {default}]" if is_plain else text
         flag = f"--{name.replace('_', '-')}"
         decorated = click.option(flag, type=kind, is_flag=kind is bool, help=shown)(decorated)
     return decorated
@@ -91,6 +99,9 @@ def _settings_options(callback: Callback) -> Callback:
 @click.option("--channels", default="", metavar="ROLE,...", help="Keep only these: ct, for one.")
 @click.option("--classes", default="", metavar="A,B,C", help="Tell these apart; positive last.")
 @click.option("--one-click", is_flag=True, help="Also score lesions with one-click outlines.")
+@click.option(
+    "--pretrain-on", type=PATH, multiple=True, metavar="COHORT", help="More lesions for BYOL alone."
+)
 @click.option("--about", type=PATH, metavar="FILE.json", help="The card's words.")
 @click.option("--checkpoints", type=PATH, metavar="DIR", help="Keep checkpoints here for good.")
 @click.option("--watched", is_flag=True, hidden=True)
@@ -108,6 +119,7 @@ def command(
     channels: str,
     classes: str,
     one_click: bool,
+    pretrain_on: tuple[Path, ...],
     about: Path | None,
     checkpoints: Path | None,
     watched: bool,
@@ -124,6 +136,8 @@ def command(
 
     if output is None and not check_only:
         raise click.UsageError("Name the model's folder with -o.")
+    if pretrain_on and settings.method != "byol":
+        raise click.UsageError("--pretrain-on goes with --method byol.")
     options = dataclasses.replace(
         options,
         preset=PRESETS[preset],
@@ -131,6 +145,7 @@ def command(
         channels=tuple(channels.lower().replace(",", " ").replace("+", " ").split()),
         classes=tuple(filter(None, map(str.strip, classes.split(",")))),
         one_click=one_click,
+        pretrain_on=pretrain_on,
         about=_read_about(about) if about else options.about,
     )
     folder = None if check_only else output

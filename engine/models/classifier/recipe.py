@@ -241,6 +241,17 @@ PETCT_MASKED = PatchRecipe(
 )
 """Yang et al.: the lesion alone, on median-filtered CT and in SUV."""
 
+CT_MASKED = PatchRecipe(
+    name="ct-masked",
+    channels=(Channel(role=Role.CT, window=(-1000, 400), median_px=3, thickest_slice_mm=5.0),),
+    size_px=112,
+    centre="outline",
+    lesion_share=0.9,
+    blanking=Blanking(),
+    organ="lung",
+)
+"""Yang et al.'s ablation: a lung tumour alone, on CT without PET."""
+
 LUNG_NODULE = PatchRecipe(
     name="lung-nodule",
     channels=(
@@ -265,5 +276,7 @@ LUNG_NODULE = PatchRecipe(
 
 RECIPES = {
     recipe.name: recipe
-    for recipe in (PROSTATEX, PROSTATE_CENTRED, PROSTATE_SIZE_NORMALISED, PETCT_MASKED, LUNG_NODULE)
-}
+    for recipe in (
+        PROSTATEX, PROSTATE_CENTRED, PROSTATE_SIZE_NORMALISED, PETCT_MASKED, CT_MASKED, LUNG_NODULE,
+    )
+}  # fmt: skip
