@@ -3,9 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal, TypeAlias
 
-from lesionlens.engine.imaging import Choices, Point, Role
+from lesionlens.engine.imaging import Choices, Mask, Point, Role
 from lesionlens.engine.lesions.lesion import Lesion
+
+Cause: TypeAlias = Literal["images", "label", "trained on"]
+"""Why a row is left out, in terms that name no patient and no file."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,8 @@ class Row:
 
     place: str
     """Where the user finds it: "row 7"."""
+    number: int | None = None
+    """Of its row in the table, or its patch in the file."""
     patient: str
     images: Images = field(default_factory=Images)
     point_mm: Point | None = None
@@ -42,6 +48,8 @@ class Row:
     """The name or number of the outline, where the mask file holds several."""
     lesion: Lesion | None = None
     """As it was saved in the viewer, in place of a point or a mask file."""
+    gland: Mask | None = None
+    """The prostate as the reader drew it, in place of the network's."""
     label: str = ""
     columns: Mapping[str, str] = field(default_factory=dict)
     """The table's other columns."""
@@ -56,6 +64,8 @@ class Unusable:
     place: str
     patient: str
     reason: str
+    cause: Cause = "images"
+    borrowed: bool = False
 
     def __str__(self) -> str:
         return f"{self.place}{f' ({self.patient})' if self.patient else ''}: {self.reason}"

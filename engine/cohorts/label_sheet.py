@@ -55,6 +55,7 @@ def join(
     for key, (first, *repeats) in indices.items():
         row = Row(
             place=f"row {table.row_numbers[first]}",
+            number=int(table.row_numbers[first]),
             patient=ids[first],
             label=with_scale(label_column, labels[first]),
             columns={name: texts[first] for name, texts in carried.items()},

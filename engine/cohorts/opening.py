@@ -17,7 +17,7 @@ from lesionlens.engine.imaging.selection import pick_study
 from lesionlens.engine.lesions.from_masks import read_lesions
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.outline import outline
-from lesionlens.engine.models.segmenter.gland import with_gland
+from lesionlens.engine.models.segmenter.gland import with_drawn_gland, with_gland
 
 _AUTOMATIC = re.compile(r"\bAI(MI)?\b|total\s*segmentator", re.IGNORECASE)
 _LESION_NAME = re.compile(r"tumou?r|lesion|nodule|mass|neoplasm|gtv", re.IGNORECASE)
@@ -47,6 +47,8 @@ class RowOpener:
         if isinstance(self._loaded, LesionLensError):
             raise self._loaded
         study, exam, found = self._loaded
+        if row.gland:
+            exam = with_drawn_gland(exam, row.gland)
         return exam, row.lesion or found or _lesion_of(row, study, exam)
 
     def _load(self, images: Images) -> _Loaded:

@@ -1,32 +1,23 @@
-"""Cuts a cohort's patches, several studies at a time, and keeps them for the next run."""
+"""Cuts a cohort's patches, and keeps them for the next run."""
 
-import functools
-import hashlib
-import os
-import zipfile
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import suppress
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lesionlens.engine.cohorts.cohort import Images, Row
-from lesionlens.engine.cohorts.opening import RowOpener
-from lesionlens.engine.errors import LesionLensError, SaveError
-from lesionlens.engine.folders import cache_folder
-from lesionlens.engine.imaging.scanning import files_behind
+from lesionlens.engine.cohorts.cohort import Row
+from lesionlens.engine.cohorts.row_cache import RowWork, each_row
+from lesionlens.engine.imaging import Exam, Role
+from lesionlens.engine.lesions.lesion import Lesion
+from lesionlens.engine.lesions.measurements import measure
 from lesionlens.engine.lesions.outline import outline
 from lesionlens.engine.models.classifier.patches import cut_patch
 from lesionlens.engine.models.classifier.recipe import PatchRecipe
 from lesionlens.engine.progress import Progress, silent
-from lesionlens.engine.writing import replacing
-
-_MOST_WORKERS = 4  # each holds a whole study in memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +34,8 @@ class Cut:
     """The patient's id in them."""
     outline_warning: str = ""
     """Why the outline that shaped the patch may be wrong."""
+    suv_max: float = math.nan
+    """By body weight, whether or not the patch shows the PET."""
 
 
 def cut_rows(
@@ -52,89 +45,49 @@ def cut_rows(
 
     With `clicked`, a lesion is outlined by one click at its deepest point, whatever its mask.
     """
-    by_study = defaultdict(list)
-    for index, row in enumerate(rows):
-        by_study[repr(row.images)].append(index)
-    how = f"{version('lesionlens')} {recipe.model_dump_json()} {clicked}"
-
-    stamp_of = functools.cache(_stamp)  # many studies may share one folder
-
-    def cut_study(indices: Sequence[int]) -> dict[int, Cut | str]:
-        opener, stamp = RowOpener(), _images_stamp(rows[indices[0]].images, stamp_of)
-        return {
-            index: _cached_cut(rows[index], opener, recipe, f"{how} {stamp}", clicked=clicked)
-            for index in indices
-        }
-
-    cuts: dict[int, Cut | str] = {}
-    stage = "Cutting patches with one-click outlines" if clicked else "Cutting patches"
-    progress(stage, 0, len(rows))
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_WORKERS))
-    try:
-        for done in as_completed([pool.submit(cut_study, each) for each in by_study.values()]):
-            cuts.update(done.result())
-            progress(stage, len(cuts), len(rows))
-    finally:
-        pool.shutdown(cancel_futures=True)
-    return [cuts[index] for index in range(len(rows))]
+    work = RowWork(
+        stage="Cutting patches with one-click outlines" if clicked else "Cutting patches",
+        place="patches/{}.npz",
+        settings=f"{recipe.model_dump_json()} {clicked}",
+        compute=partial(_cut, recipe=recipe, clicked=clicked),
+        read=_read,
+        write=lambda path, cut: np.savez(path, **vars(cut)),
+    )
+    return each_row(rows, work, progress)
 
 
-def _cached_cut(
-    row: Row, opener: RowOpener, recipe: PatchRecipe, stamp: str, *, clicked: bool
-) -> Cut | str:
-    if row.problem:
-        return row.problem
-    path = cache_folder() / "patches" / f"{_key(row, stamp)}.npz"
-    with (
-        suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile),
-        np.load(path) as file,
-    ):
+def _cut(exam: Exam, lesion: Lesion, *, recipe: PatchRecipe, clicked: bool) -> Cut:
+    if clicked:
+        lesion = outline(exam, lesion.point_mm)
+    patch = cut_patch(exam, lesion, recipe)
+    return Cut(
+        patch=patch.data,
+        volume_ml=lesion.mask.volume_ml if lesion.mask else math.nan,
+        doubts=patch.doubts,
+        phantom=exam.phantom,
+        fingerprint=exam.reference.fingerprint,
+        header_id=exam.identity.patient.id,
+        outline_warning=" ".join(lesion.warnings) if recipe.needs_outline else "",
+        suv_max=_suv_max(exam, lesion),
+    )
+
+
+def _suv_max(exam: Exam, lesion: Lesion) -> float:
+    if Role.SUV not in exam.volumes or lesion.mask is None or lesion.mask.is_empty:
+        return math.nan
+    uptake = measure(exam, lesion).values.get(Role.SUV)
+    return uptake.max / exam.suv_per_bw if uptake else math.nan
+
+
+def _read(path: Path) -> Cut:
+    with path.open("rb") as stream, np.load(stream) as file:
         return Cut(
-            file["patch"],
-            float(file["volume_ml"]),
-            tuple(file["doubts"].tolist()),
-            bool(file["phantom"]),
-            str(file["fingerprint"]),
-            str(file["header_id"]),
-            str(file["outline_warning"]),
+            patch=file["patch"],
+            volume_ml=float(file["volume_ml"]),
+            doubts=tuple(file["doubts"].tolist()),
+            phantom=bool(file["phantom"]),
+            fingerprint=str(file["fingerprint"]),
+            header_id=str(file["header_id"]),
+            outline_warning=str(file["outline_warning"]),
+            suv_max=float(file["suv_max"]),
         )
-    try:
-        exam, lesion = opener.open(row)
-        if clicked:
-            lesion = outline(exam, lesion.point_mm)
-        patch = cut_patch(exam, lesion, recipe)
-    except (LesionLensError, OSError) as error:
-        return str(error)
-    volume_ml = lesion.mask.volume_ml if lesion.mask else np.nan
-    warning = " ".join(lesion.warnings) if recipe.needs_outline else ""
-    whose = exam.reference.fingerprint, exam.identity.patient.id
-    cut = Cut(patch.data, volume_ml, patch.doubts, exam.phantom, *whose, warning)
-    # A full disk only makes the next run slower.
-    with suppress(SaveError), replacing(path) as draft:
-        np.savez(draft, **vars(cut))
-    return cut
-
-
-def _key(row: Row, stamp: str) -> str:
-    digest = hashlib.sha256(repr((stamp, row.point_mm, row.segment, _stamp(row.mask))).encode())
-    if lesion := row.lesion:
-        digest.update(repr((lesion.point_mm, lesion.mask and lesion.mask.grid)).encode())
-        digest.update(lesion.mask.data.tobytes() if lesion.mask else b"")
-    return digest.hexdigest()[:32]
-
-
-def _images_stamp(images: Images, stamp_of: Callable[[Path | None], str]) -> str:
-    return repr((images, [stamp_of(path) for path in (images.study, *images.files.values())]))
-
-
-def _stamp(path: Path | None) -> str:
-    """What changes whenever any file does that opening this path would read."""
-    stamps = []
-    # Reading the images will say what is wrong with them.
-    with suppress(OSError, LesionLensError):
-        for file in files_behind(path) if path else ():
-            status = file.stat()
-            stamps.append(
-                (str(file), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-            )
-    return hashlib.sha256(ascii(stamps).encode()).hexdigest()

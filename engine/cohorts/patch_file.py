@@ -39,6 +39,7 @@ def read_patch_file(
     rows = tuple(
         Row(
             place=f"patch {index + 1}",
+            number=index + 1,
             patient=patient,
             label=labels[index] if task == SIGNIFICANCE else f"GG{labels[index]}",
             columns={name: texts[index] for name, texts in columns.items()},

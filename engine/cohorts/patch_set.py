@@ -48,6 +48,12 @@ class PatchSet:
     baselines: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)
     """Plain features, (n, f) and NaN where missing, by name ("size alone"). Each set gets a
     logistic regression on the network's folds; the card names the strongest."""
+    clinical: Mapping[str, Floats] = field(default_factory=dict)
+    """Likewise, for each of the table's columns that is a baseline."""
+    radiomics: Floats | None = None
+    """(n, f), and NaN where missing."""
+    measures: Mapping[str, Floats] = field(default_factory=dict)
+    """(n,) by name, for the table of characteristics."""
     columns: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """The cohort table's other columns."""
     subgroups: Mapping[str, NDArray[np.bool_]] = field(default_factory=dict)
@@ -58,7 +64,7 @@ class PatchSet:
 
     def __post_init__(self) -> None:
         count = len(self.patches)
-        extras = (self.baselines, self.columns, self.subgroups, self.variants)
+        extras = (self.baselines, self.clinical, self.columns, self.subgroups, self.variants)
         lengths = {len(self.patients), len(self.labels)}
         lengths.update(len(values) for named in extras for values in named.values())
         if self.patches.ndim != 4 or lengths != {count}:

@@ -1,38 +1,73 @@
 """What the plain baselines know of each lesion. A network is worth only what it adds to them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from lesionlens.engine.cohorts.cohort import Row
+from lesionlens.engine.cohorts.measuring import measure_rows
 from lesionlens.engine.cohorts.patch_cache import Cut
 from lesionlens.engine.cohorts.patch_set import INTENSITIES, centre_intensities
 from lesionlens.engine.cohorts.plan import CohortOptions
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging import Floats, Role
-from lesionlens.engine.models.classifier.recipe import PatchRecipe
+from lesionlens.engine.models.classifier.recipe import Channel, PatchRecipe
+from lesionlens.engine.progress import Progress
+from lesionlens.engine.radiomics.rows import MeasuredRow, Radiomics
 from lesionlens.engine.tables import as_numbers, find_header
 
 _MOST_CATEGORIES = 50
+_CENTRAL_MM = 6.0
 
 
-def plain_features(
-    options: CohortOptions,
-    recipe: PatchRecipe,
-    cuts: Sequence[Cut],
-    columns: Mapping[str, Sequence[str]],
-) -> Mapping[str, Floats]:
-    """(n, f) features by name. The first is the one that the card compares the network with."""
-    intensities = {INTENSITIES: centre_intensities(np.stack([cut.patch for cut in cuts]))}
-    log_volumes = np.log([[cut.volume_ml] for cut in cuts])
-    size = {"size alone": log_volumes} if np.isfinite(log_volumes).all() else {}
-    features = {**size, **intensities} if Role.CT in recipe.roles else {**intensities, **size}
-    names = [_column(name, columns) for name in options.baseline_columns]
-    if not names and (usual := find_header(columns, options.preset.baseline_headers)):
-        names = [usual]
-    if names:
-        encoded = np.column_stack([_encoded(name, columns[name]) for name in names])
-        return {f"{' and '.join(names)} alone": encoded, **features}
-    return features
+def image_features(recipe: PatchRecipe, cuts: Sequence[Cut]) -> Iterator[tuple[str, Floats]]:
+    """(n, f) features by name."""
+    patches = np.stack([cut.patch for cut in cuts])
+    for name, values in (
+        ("size alone", [cut.volume_ml for cut in cuts]),
+        ("SUVmax alone", [cut.suv_max for cut in cuts]),
+    ):
+        known = np.array(values)[:, None]
+        if (known > 0).any():
+            yield name, np.log(np.where(known > 0, known, np.nan))
+    yield INTENSITIES, centre_intensities(patches)
+    if Role.ADC in recipe.roles:
+        index = [channel.role for channel in recipe.channels].index(Role.ADC)
+        yield "central ADC alone", _central_mean(patches[:, index], recipe.channels[index])
+
+
+def clinical_features(
+    options: CohortOptions, columns: Mapping[str, Sequence[str]]
+) -> dict[str, Floats]:
+    """(n, f) for each column that the user named or, failing that, the preset knows of."""
+    named = [_column(name, columns) for name in options.baseline_columns]
+    usual = (find_header(columns, headers) for headers in options.preset.baseline_headers)
+    return {name: _encoded(name, columns[name]) for name in named or filter(None, usual)}
+
+
+def radiomic_features(
+    rows: Sequence[Row], labelled: Sequence[int], progress: Progress
+) -> Floats | None:
+    """(n, f), and NaN but in the labelled rows. None if no lesion has any."""
+    results = measure_rows([rows[index] for index in labelled], Radiomics(), progress)
+    found = [each.features if isinstance(each, MeasuredRow) else {} for each in results]
+    names = list(dict.fromkeys(name for each in found for name in each))
+    features = np.full((len(rows), len(names)), np.nan)
+    for index, own in zip(labelled, found, strict=True):
+        features[index] = [own.get(name, np.nan) for name in names]
+    return features if names else None
+
+
+def _central_mean(planes: np.ndarray, channel: Channel) -> Floats:
+    """(n, 1), over 6 mm: that is 3 × 3 pixels of the public cohort's ADC."""
+    size = planes.shape[-1]
+    width = round(_CENTRAL_MM / channel.pixel_mm) if channel.pixel_mm else size // 4
+    width = min(max(width, 1), size)
+    # A patch of ranks has its voxel above and to the right of its middle.
+    top, left = (size - width) // 2, (size - width + 1) // 2
+    centre = planes[:, top : top + width, left : left + width]
+    means: Floats = centre.mean(axis=(1, 2), dtype=np.float64)[:, None]
+    return means
 
 
 def _column(name: str, columns: Mapping[str, Sequence[str]]) -> str:

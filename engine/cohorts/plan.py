@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lesionlens.engine.cohorts.about import About
-from lesionlens.engine.cohorts.cohort import Unusable
+from lesionlens.engine.cohorts.cohort import Row, Unusable
 from lesionlens.engine.cohorts.patch_set import UNLABELLED, PatchSet
 from lesionlens.engine.cohorts.presets import CUSTOM, Preset
 from lesionlens.engine.cohorts.source import CohortSource
@@ -32,6 +32,8 @@ class CohortOptions:
     """The labels to tell apart, where they are more than two; the positive one last."""
     baseline_columns: tuple[str, ...] = ()
     """Carried columns that make the plain baseline."""
+    radiomics: bool = True
+    """Whether to compute the labelled lesions' radiomic features, for a baseline."""
     one_click: bool = False
     """Whether to score the lesions with one-click outlines too."""
     pretrain_on: tuple[Path, ...] = ()
@@ -61,6 +63,8 @@ class Check:
     classes: tuple[Count, ...]
     """The positive one last."""
     unlabelled: Count
+    """Of the cohort itself."""
+    borrowed: Count
     recipe: PatchRecipe
     unusable: tuple[Unusable, ...]
     notes: tuple[str, ...]
@@ -70,12 +74,22 @@ class Check:
     def of(
         cls, patch_set: PatchSet, unusable: tuple[Unusable, ...], notes: tuple[str, ...]
     ) -> Check:
-        def count(name: str, label: int) -> Count:
-            patients = patch_set.patient_codes[patch_set.labels == label]
+        def count(name: str, members: NDArray[np.bool_]) -> Count:
+            patients = patch_set.patient_codes[members]
             return Count(name, len(patients), len(np.unique(patients)))
 
-        classes = tuple(count(name, label) for label, name in enumerate(patch_set.classes))
-        return cls(classes, count("no label", UNLABELLED), patch_set.recipe, unusable, notes)
+        labels, own = (
+            patch_set.labels,
+            np.arange(len(patch_set)) < len(patch_set) - patch_set.borrowed,
+        )
+        return cls(
+            classes=tuple(count(name, labels == n) for n, name in enumerate(patch_set.classes)),
+            unlabelled=count("no label", own & (labels == UNLABELLED)),
+            borrowed=count("from other cohorts, for pretraining", ~own),
+            recipe=patch_set.recipe,
+            unusable=unusable,
+            notes=notes,
+        )
 
     @property
     def summary(self) -> list[str]:
@@ -83,7 +97,7 @@ class Check:
         *others, positive = self.classes
         counts = [*others, replace(positive, name=f"{positive.name} (the positive class)")]
         counts = counts if any(each.lesions for each in counts) else []
-        counts += [self.unlabelled] if self.unlabelled.lesions else []
+        counts += [each for each in (self.unlabelled, self.borrowed) if each.lesions]
         return [
             *(f"{count.name}: {count}" for count in counts),
             f"Patches: {self.recipe.name}, from {' + '.join(self.recipe.roles).upper()}",
@@ -95,6 +109,8 @@ class Check:
 class Prepared:
     patch_set: PatchSet
     check: Check
+    rows: tuple[Row, ...]
+    """Where each of the patch set's lesions came from."""
     doubted: NDArray[np.bool_]
     """(n,) whether a lesion breaks an assumption of the recipe."""
     has_patients: bool

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from lesionlens.engine.cohorts.about import About
 from lesionlens.engine.cohorts.cautions import cautions
-from lesionlens.engine.cohorts.cohort import Row, Unusable
+from lesionlens.engine.cohorts.cohort import Cause, Row, Unusable
 from lesionlens.engine.cohorts.credits import collections_of
 from lesionlens.engine.cohorts.labels import (
     SIGNIFICANCE,
@@ -21,8 +21,12 @@ from lesionlens.engine.cohorts.labels import (
 )
 from lesionlens.engine.cohorts.patch_cache import Cut, cut_rows
 from lesionlens.engine.cohorts.patch_file import read_patch_file
-from lesionlens.engine.cohorts.patch_set import PatchSet
-from lesionlens.engine.cohorts.plain_features import plain_features
+from lesionlens.engine.cohorts.patch_set import UNLABELLED, PatchSet
+from lesionlens.engine.cohorts.plain_features import (
+    clinical_features,
+    image_features,
+    radiomic_features,
+)
 from lesionlens.engine.cohorts.plan import Check, CohortOptions, Prepared
 from lesionlens.engine.cohorts.presets import CUSTOM, preset_for
 from lesionlens.engine.cohorts.recipes import lacks_pet, limited, suitable_recipe
@@ -41,7 +45,7 @@ def prepare(options: CohortOptions, progress: Progress = silent) -> Prepared:
     rows, labelling, recipe, cuts = _cut(options, progress)
     cuts = _without_seen(rows, cuts, options)
     unusable = tuple(
-        Unusable(row.place, row.patient, cut)
+        Unusable(row.place, row.patient, cut, _cause(row, cut, labelling), row.borrowed)
         for row, cut in zip(rows, cuts, strict=True)
         if isinstance(cut, str)
     )
@@ -55,24 +59,41 @@ def prepare(options: CohortOptions, progress: Progress = silent) -> Prepared:
     notes = [labelling.note, *cautions(kept, made, recipe)]
     if not options.recipe and recipe == options.preset.recipe_without_pet:
         notes.append(_NO_PET.format(options.preset.recipe and options.preset.recipe.name))
+    labels = np.array([labelling.indices[row.label] for row in kept], dtype=np.int64)
+    clinical, radiomics = clinical_features(options, columns), None
+    if options.radiomics and not options.source.is_patches:
+        radiomics = radiomic_features(kept, np.flatnonzero(labels != UNLABELLED).tolist(), progress)
     patch_set = PatchSet(
         patches=patches,
         patients=patients,
-        labels=np.array([labelling.indices[row.label] for row in kept], dtype=np.int64),
+        labels=labels,
         classes=labelling.task.classes,
         recipe=recipe,
         borrowed=sum(row.borrowed for row in kept),
         fingerprints=tuple(cut.fingerprint for cut in made),
         other_ids=_other_ids(kept, made, patients),
         about=_about(options, labelling.task, patients, made),
-        baselines=plain_features(options, recipe, made, columns),
+        baselines=dict(image_features(recipe, made)),
+        clinical=clinical,
+        radiomics=radiomics,
+        measures={
+            "Volume (mL)": np.array([cut.volume_ml for cut in made]),
+            "SUVmax": np.array([cut.suv_max for cut in made]),
+        },
         columns=columns,
         subgroups=_subgroups(labelling, kept),
         variants=_clicked(kept, patches, recipe, notes, progress) if options.one_click else {},
     )
     check = Check.of(patch_set, unusable, tuple(filter(None, notes)))
     doubted = np.array([bool(cut.doubts) for cut in made])
-    return Prepared(patch_set, check, doubted, has_patients=not all(cut.phantom for cut in made))
+    has_patients = not all(cut.phantom for cut in made)
+    return Prepared(patch_set, check, tuple(kept), doubted, has_patients=has_patients)
+
+
+def _cause(row: Row, reason: str, labelling: Labelling) -> Cause:
+    if reason is _TRAINED_ON:
+        return "trained on"
+    return "label" if row.label in labelling.refusals else "images"
 
 
 def _cut(

@@ -30,8 +30,8 @@ class Preset:
     method: TrainingMethod = "classtta"
     label_headers: tuple[str, ...] = ()
     """What the label's column is likely to be called in a label sheet."""
-    baseline_headers: tuple[str, ...] = ()
-    """Columns that make the plain baseline, where the cohort has them."""
+    baseline_headers: tuple[tuple[str, ...], ...] = ()
+    """The likely names of each column that is a baseline, where the cohort has it."""
     about: About = field(default_factory=About)
 
 
@@ -78,7 +78,10 @@ PRESETS = {
             recipe_without_pet=CT_MASKED,
             method="byol",
             label_headers=("egfr mutation status", "egfr status", "egfr"),
-            baseline_headers=("smoking status", "smoking", "smoker"),
+            baseline_headers=(
+                ("smoking status", "smoking", "smoker"),
+                ("hospital", "site", "centre", "center", "institution", "patient affiliation"),
+            ),
             about=About(
                 predicts="an EGFR mutation",
                 applies_to="The primary tumour of proven non-small-cell lung cancer.",

@@ -65,6 +65,7 @@ def _labelled_rows() -> tuple[Row, ...]:
                 must_match=True,
             ),
             lesion=saved.lesion,
+            gland=saved.gland,
             label=saved.lesion.pathology.strip(),
         )
         for saved in labelled_lesions()

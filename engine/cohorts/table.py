@@ -46,6 +46,7 @@ def read_cohort(path: Path) -> tuple[Row, ...]:
         values = {name: texts[index] for name, texts in cells.items()}
         row = Row(
             place=f"row {number}",
+            number=int(number),
             patient=values.pop(patient or ""),
             label=with_scale(label, values.pop(label)) if label else "",
             segment=values.get("segment", ""),

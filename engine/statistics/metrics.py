@@ -15,7 +15,7 @@ from scipy.special import expit, logit
 from lesionlens.engine.imaging import Floats
 from lesionlens.engine.statistics import CHANCE
 
-_RESAMPLES = 2000
+RESAMPLES = 2000
 _RESAMPLES_AT_ONCE = 200
 
 
@@ -63,7 +63,7 @@ def mean_interval(values: ArrayLike, patients: ArrayLike) -> Interval:
     patient_of = np.unique(patients, return_inverse=True)[1]
     sums, counts = np.bincount(patient_of, by_lesion), np.bincount(patient_of)
     random = np.random.default_rng(0)
-    draws = (random.integers(len(sums), size=len(sums)) for _ in range(_RESAMPLES))
+    draws = (random.integers(len(sums), size=len(sums)) for _ in range(RESAMPLES))
     means = [sums[drawn].sum() / counts[drawn].sum() for drawn in draws]
     return Interval(float(by_lesion.mean()), *np.percentile(means, (2.5, 97.5)).tolist())
 
@@ -74,6 +74,24 @@ def sensitivity(labels: ArrayLike, called_positive: ArrayLike) -> float:
 
 def specificity(labels: ArrayLike, called_positive: ArrayLike) -> float:
     return 1 - float(np.mean(np.asarray(called_positive)[..., np.asarray(labels) == 0]))
+
+
+def predictive_value(
+    labels: ArrayLike, called: NDArray[np.bool_], patients: ArrayLike, *, of: int
+) -> Interval | None:
+    """The share of the lesions `called` as class `of` that have that label. None if none was."""
+    if not called.any():
+        return None
+    truth, whose = (np.broadcast_to(each, called.shape)[called] for each in (labels, patients))
+    return share_interval(truth == of, whose)
+
+
+def net_benefit(labels: ArrayLike, probabilities: ArrayLike, thresholds: Floats) -> Floats:
+    """(thresholds,): true positives per lesion, less false ones times the threshold's odds."""
+    treated = np.atleast_2d(np.asarray(probabilities))[..., None] >= thresholds
+    worth = np.where(np.asarray(labels)[:, None] == 1, 1.0, -thresholds / (1 - thresholds))
+    benefit: Floats = (treated * worth).mean(axis=(0, 1))
+    return benefit
 
 
 def brier(labels: ArrayLike, probabilities: ArrayLike) -> float:
@@ -113,7 +131,7 @@ def _resampled_aucs(labels: ArrayLike, scores: ArrayLike, patients: ArrayLike) -
     random, evenly = np.random.default_rng(0), np.full(len(names), 1 / len(names))
     positive = np.asarray(labels) == 1
     parts = []
-    for _ in range(_RESAMPLES // _RESAMPLES_AT_ONCE):
+    for _ in range(RESAMPLES // _RESAMPLES_AT_ONCE):
         draws = random.multinomial(len(names), evenly, _RESAMPLES_AT_ONCE)
         parts.append(_weighted_aucs(positive, scores, draws[:, patient_of].astype(np.float64)))
     return np.concatenate(parts)

@@ -1,14 +1,65 @@
-"""The plain classifiers that a network is measured against."""
+"""The plain classifiers that a network is measured against. All their settings are fixed."""
 
+from collections.abc import Iterator
+
+import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import logit
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import QuantileTransformer, StandardScaler
 from sklearn.svm import SVC
 
+from lesionlens.engine.cohorts.patch_set import INTENSITIES, PatchSet, centre_intensities
 from lesionlens.engine.imaging import Floats
+from lesionlens.engine.training.folds import Split
+
+RADIOMICS = "radiomics"
+CLINICAL, COMBINED = "clinical columns", "clinical plus network"
+_FEW_VALUES = 12
+
+
+def baseline_scores(patch_set: PatchSet, split: Split) -> Iterator[tuple[str, Floats]]:
+    """Each plain baseline's (held out,) scores, from a fit on the split's other lesions."""
+    training, tested, labels = split.training, split.held_out, patch_set.positive[split.training]
+    for name, features in plain_features(patch_set).items():
+        yield name, _ranking(features[training], labels, features[tested])
+    if (features := patch_set.radiomics) is not None:
+        yield RADIOMICS, _ridge(features[training], labels, features[tested])
+
+
+def plain_features(patch_set: PatchSet) -> dict[str, Floats]:
+    features = dict(patch_set.baselines) or {INTENSITIES: centre_intensities(patch_set.patches)}
+    features |= {f"{name} alone": own for name, own in patch_set.clinical.items()}
+    if len(patch_set.clinical) > 1:
+        joined = np.column_stack(list(patch_set.clinical.values()))
+        features[f"{' and '.join(patch_set.clinical)} alone"] = joined
+    return features
+
+
+def clinical_models(
+    patch_set: PatchSet, split: Split, known: Floats, tested: Floats
+) -> dict[str, Floats]:
+    """(held out,) probabilities from the clinical columns, without and with a network's.
+
+    `known` and `tested` are the network's probabilities for the two sides of the split. Neither
+    may come from a network that trained on that lesion. Empty without clinical columns.
+    """
+    if not patch_set.clinical:
+        return {}
+    columns = np.column_stack(list(patch_set.clinical.values()))
+    fit, apply = columns[split.training], columns[split.held_out]
+    labels = patch_set.positive[split.training]
+
+    def beside(features: Floats, probability: Floats) -> Floats:
+        return np.column_stack([features, logit(probability.clip(1e-6, 1 - 1e-6))])
+
+    return {
+        CLINICAL: logistic(fit, labels, apply),
+        COMBINED: logistic(beside(fit, known), labels, beside(apply, tested)),
+    }
 
 
 def logistic(training: Floats, labels: ArrayLike, tested: Floats) -> Floats:
@@ -30,3 +81,28 @@ def classical_heads(training: Floats, labels: ArrayLike, tested: Floats) -> dict
         "linear SVM": svm.decision_function(tested),
         "random forest": forest.predict_proba(tested)[:, 1],
     }
+
+
+def _ranking(training: Floats, labels: ArrayLike, tested: Floats) -> Floats:
+    """A logistic regression's probabilities or, where they have few values, their places.
+
+    A group's probability is lowest in the fold that holds most of its positives. Pooling those
+    would break every tie the wrong way, and make the hospital, say, look weaker than it is.
+    """
+    both = logistic(training, labels, np.concatenate([training, tested])).round(12)
+    levels, probability = np.unique(both[: len(training)]), both[len(training) :]
+    if len(levels) > min(_FEW_VALUES, len(training) / 2):
+        return probability
+    return np.interp(probability, levels, (np.arange(len(levels)) + 0.5) / len(levels))
+
+
+def _ridge(training: Floats, labels: ArrayLike, tested: Floats) -> Floats:
+    """For more features than lesions, many with long tails: ranks, and a strong penalty."""
+    model = make_pipeline(
+        SimpleImputer(strategy="median", keep_empty_features=True),
+        QuantileTransformer(n_quantiles=min(len(training), 100), subsample=None),
+        StandardScaler(),
+        LogisticRegression(C=training.shape[1] ** -0.5, max_iter=1000),
+    )
+    probabilities: Floats = model.fit(training, labels).predict_proba(tested)[:, 1]
+    return probabilities

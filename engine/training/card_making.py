@@ -18,13 +18,15 @@ from lesionlens.engine.statistics import metrics
 from lesionlens.engine.statistics.metrics import strongest_first
 from lesionlens.engine.training.comparison import CLASSTTA, Contender
 from lesionlens.engine.training.fitting import HeldOut, fit_decision
+from lesionlens.engine.training.plan import NetworkTask
 from lesionlens.engine.training.results import OutOfFold
+from lesionlens.engine.training.schedules import schedule_in_words
 from lesionlens.engine.training.settings import Settings
 from lesionlens.engine.training.trainer import Trainer
 
 
 def make_card(
-    trainer: Trainer, results: OutOfFold, reliability: Reliability, name: str
+    trainer: Trainer, final: NetworkTask, results: OutOfFold, reliability: Reliability, name: str
 ) -> ClassifierCard:
     patch_set, settings, about = trainer.patch_set, trainer.settings, trainer.patch_set.about
     repeats = len(results.logits)
@@ -34,6 +36,7 @@ def make_card(
         np.tile(results.patients, repeats),
     )
     decision = fit_decision(held_out, settings.weighting, repeats=repeats)
+    schedule = schedule_in_words(settings, trainer.architecture, final)
     *others, positive = patch_set.classes
     card = ClassifierCard(
         name=about.name or name,
@@ -46,7 +49,7 @@ def make_card(
         threshold=decision.threshold,
         validation=_validation(patch_set, settings, results),
         training=TrainingData(
-            description=about.data,
+            description=f"{about.data.rstrip('. ')}. {schedule}",
             credit=about.credit,
             method=settings.method,
             start="byol" if settings.method == "byol" else trainer.start.name,
@@ -85,8 +88,8 @@ def _validation(patch_set: PatchSet, settings: Settings, results: OutOfFold) -> 
         brier=metrics.brier(labels, probability),
         calibration_slope=metrics.calibration_slope(labels, probability),
         withheld=float(results.flagged.mean()),
-        baseline=_estimate(plain_name, metrics.auc_interval(labels, plain, patients)),
-        gain=_estimate(f"gain over {plain_name}", gain),
+        baseline=named_estimate(plain_name, metrics.auc_interval(labels, plain, patients)),
+        gain=named_estimate(f"gain over {plain_name}", gain),
         others=tuple(_other_aucs(patch_set, results)),
         candidates=patch_set.about.candidates,
     )
@@ -98,15 +101,15 @@ def _other_aucs(patch_set: PatchSet, results: OutOfFold) -> Iterator[NamedEstima
         own = members[results.rows]
         if len(np.unique(labels[own])) == 2:
             auc = metrics.auc_interval(labels[own], results.probability[:, own], patients[own])
-            yield _estimate(f"AUC {name}", auc)
+            yield named_estimate(f"AUC {name}", auc)
     for label, (name, scores) in enumerate(results.by_class.items()):
         own = patch_set.labels[results.rows] == label
         for whose, column in (("AUC", 0), ("A plain baseline's AUC", 1)):
             auc = metrics.auc_interval(own, scores[..., column], patients)
-            yield _estimate(f"{whose} for “{name}” against the rest", auc)
+            yield named_estimate(f"{whose} for “{name}” against the rest", auc)
     for name, probability in results.variants.items():
-        yield _estimate(f"AUC {name}", metrics.auc_interval(labels, probability, patients))
+        yield named_estimate(f"AUC {name}", metrics.auc_interval(labels, probability, patients))
 
 
-def _estimate(name: str, interval: metrics.Interval) -> NamedEstimate:
+def named_estimate(name: str, interval: metrics.Interval) -> NamedEstimate:
     return NamedEstimate(name=name, value=interval.value, ci=(interval.low, interval.high))

@@ -16,6 +16,7 @@ from lesionlens.engine.training.stepper import Stepper
 from lesionlens.engine.training.supervised import Supervised
 
 _CPU_BATCH = 8
+_TIMED_SECONDS = 2.0
 _SCORING_COST = 0.35  # of an image, as a share of training on it
 
 
@@ -36,13 +37,26 @@ def estimate_seconds(
 
 def _seconds_per_patch(settings: Settings, patch_shape: tuple[int, int, int]) -> float:
     device = torch.device(choose_device(settings.device))
-    on_cpu = device.type == "cpu"
-    # A CPU's time grows with the batch, so a small one tells; a GPU must first record its graph.
-    count, steps = (_CPU_BATCH, 1) if on_cpu else (settings.batch_size, 5)
+    if device.type != "cpu":
+        return _timed(settings, patch_shape, device, settings.batch_size, steps=5)
+    # A small batch tells a large network's time, but a small network is much faster in full ones.
+    rough = _timed(settings, patch_shape, device, _CPU_BATCH, steps=1)
+    steps = int(_TIMED_SECONDS / (rough * settings.batch_size))
+    return (
+        _timed(settings, patch_shape, device, settings.batch_size, min(steps, 5))
+        if steps
+        else rough
+    )
+
+
+def _timed(
+    settings: Settings, shape: tuple[int, int, int], device: torch.device, count: int, steps: int
+) -> float:
+    """Seconds for each patch. The first round warms up, and on a GPU records the graph."""
     labels = torch.arange(count) % 2
-    network = Network(architecture_of(settings, patch_shape[-1]), patch_shape[0])
+    network = Network(architecture_of(settings, shape[-1]), shape[0])
     stepper = Stepper(Supervised(network, labels, any_orientation=False), device)
-    patches, labels = torch.rand(count, *patch_shape, device=device), labels.to(device)
+    patches, labels = torch.rand(count, *shape, device=device), labels.to(device)
 
     def timed() -> float:
         began = time.perf_counter()

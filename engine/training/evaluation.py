@@ -1,13 +1,14 @@
 """Validates a finished model on another cohort."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from lesionlens.engine.cohorts.labels import task_of
 from lesionlens.engine.cohorts.patch_set import PatchSet
-from lesionlens.engine.cohorts.plan import Check, CohortOptions, Prepared
+from lesionlens.engine.cohorts.plan import CohortOptions, Prepared
 from lesionlens.engine.cohorts.preparing import prepare
 from lesionlens.engine.cohorts.presets import PRESETS, Preset
 from lesionlens.engine.errors import InputError, ModelError
@@ -16,11 +17,12 @@ from lesionlens.engine.models.catalog import Model
 from lesionlens.engine.models.classifier.novelty import past_limits
 from lesionlens.engine.models.predictor import Predictor
 from lesionlens.engine.progress import Progress, silent
-from lesionlens.engine.training.baselines import logistic
-from lesionlens.engine.training.folds import make_folds
+from lesionlens.engine.training.baselines import baseline_scores, clinical_models
+from lesionlens.engine.training.folds import Split, make_folds
 from lesionlens.engine.training.model_folder import split_columns
-from lesionlens.engine.training.report.figures import Scored, figures_of
-from lesionlens.engine.training.report.page import Report
+from lesionlens.engine.training.report import methods
+from lesionlens.engine.training.report.contents import Report
+from lesionlens.engine.training.report.figures import Scored
 from lesionlens.engine.training.settings import Settings
 
 _BASELINE_FOLDS = 5
@@ -37,7 +39,7 @@ def evaluate(
     *,
     device: str = "auto",
     split_by: Sequence[str] = (),
-) -> tuple[Report, Check]:
+) -> Report:
     """Score the labelled lesions. Nothing of the model is fitted again; the baselines are."""
     card, task = model.card, task_of(model.card.classes)
     bare = Preset(name=model.name, title=model.name, task=task)
@@ -62,29 +64,32 @@ def evaluate(
     distances = predictor.novelty.distances(patch_set.patches[rows], features)
     doubted = past_limits(distances, logits, card.reliability, card.views) | prepared.doubted[rows]
     probability = card.aggregation.probability(logits)[None]
+    folds = min(_BASELINE_FOLDS, *(each.patients for each in prepared.check.classes))
+    by_row = np.zeros(len(patch_set))
+    by_row[rows] = probability[0]
+
+    def clinical(split: Split) -> Mapping[str, Floats]:
+        return clinical_models(patch_set, split, by_row[split.training], by_row[split.held_out])
+
     scored = Scored(
         labels=patch_set.positive[rows],
         patients=patch_set.patient_codes[rows],
         probability=probability,
         called_positive=probability >= card.threshold,
         flagged=doubted[None],
-        baselines=_baselines(patch_set, prepared.check),
+        baselines=_cross_validated(patch_set, folds, lambda s: dict(baseline_scores(patch_set, s))),
+        clinical=_cross_validated(patch_set, folds, clinical),
         columns=columns,
         subgroups={name: own[rows] for name, own in patch_set.subgroups.items()},
     )
-    report = Report(
+    return Report(
         card=card,
+        prepared=prepared,
         method="the finished model on patients that it never saw",
+        methods=methods.of_evaluation(card, patch_set, folds),
         scored=scored,
-        figures=figures_of(scored),
         logits=logits,
-        cohort=[
-            *prepared.check.summary,
-            *prepared.check.notes,
-            "The baselines are cross-validated within this cohort.",
-        ],
     )
-    return report, prepared.check
 
 
 def _check(model: Model, prepared: Prepared) -> None:
@@ -104,17 +109,12 @@ def _check(model: Model, prepared: Prepared) -> None:
             )  # fmt: skip
 
 
-def _baselines(patch_set: PatchSet, check: Check) -> dict[str, Floats]:
-    """(1, labelled) probabilities, each from a fit on other patients."""
-    count = min(_BASELINE_FOLDS, *(each.patients for each in check.classes))
-    folds = make_folds(patch_set.labels, patch_set.patient_codes, Settings(folds=count), 0)
-    baselines = {}
-    for name, features in patch_set.baselines.items():
-        probability = np.empty(len(patch_set))
-        for split in (fold.outer for fold in folds):
-            known, unknown = split.training, split.held_out
-            probability[unknown] = logistic(
-                features[known], patch_set.positive[known], features[unknown]
-            )
-        baselines[name] = probability[None, patch_set.labelled]
-    return baselines
+def _cross_validated(
+    patch_set: PatchSet, folds: int, fit: Callable[[Split], Mapping[str, Floats]]
+) -> dict[str, Floats]:
+    """(1, labelled) scores by name, each from a fit on other patients."""
+    scores: dict[str, Floats] = defaultdict(lambda: np.empty(len(patch_set)))
+    for fold in make_folds(patch_set.labels, patch_set.patient_codes, Settings(folds=folds), 0):
+        for name, own in fit(fold.outer).items():
+            scores[name][fold.outer.held_out] = own
+    return {name: own[None, patch_set.labelled] for name, own in scores.items()}

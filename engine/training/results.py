@@ -17,7 +17,7 @@ from lesionlens.engine.writing import replacing
 __all__ = ["RESULTS_FILE", "OutOfFold"]
 
 _VERSION = 1
-_NAMED = ("margins", "baselines", "heads", "variants", "by_class")
+_NAMED = ("margins", "baselines", "heads", "variants", "by_class", "clinical")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -48,13 +48,16 @@ class OutOfFold:
     margins: Mapping[str, Floats]
     """(repeats, m) uncalibrated score differences, by `comparison.Contender.key`."""
     baselines: Mapping[str, Floats]
-    """(repeats, m) probabilities, by the patch set's names."""
+    """(repeats, m) scores of the plain baselines, by name."""
     heads: Mapping[str, Floats]
     """(repeats, m) scores of BYOL's three heads on the untouched view, by name."""
     variants: Mapping[str, Floats]
     """(repeats, m): `probability` on each of the patch set's variants."""
     by_class: Mapping[str, Floats]
     """(repeats, m, 2) for each of more than two classes: its probability, and its baseline's."""
+
+    clinical: Mapping[str, Floats]
+    """(repeats, m) probabilities, as `baselines.clinical_models` names them."""
 
     def write(self, folder: Path) -> None:
         arrays = {"version": np.array(_VERSION)}
@@ -72,7 +75,9 @@ class OutOfFold:
         path = folder / RESULTS_FILE
         try:
             with np.load(path) as stored:
-                file = {"by_class": np.empty(0), "by_class_names": np.empty(0), **stored}
+                # Earlier files lack the later of the named parts.
+                file = {name + end: np.empty(0) for name in _NAMED for end in ("", "_names")}
+                file.update(stored)
                 if file["version"] > _VERSION:
                     raise ModelError(f"{path} was written by a newer LesionLens. Update this one.")
                 parts = {field.name: file[field.name] for field in fields(cls)}

@@ -52,7 +52,7 @@ def train(
 
     on_event(Notice("Scoring the held-out lesions."))
     results, reliability = validate(trainer, plan)
-    card = make_card(trainer, results, reliability, folder.resolve().name)
+    card = make_card(trainer, plan.final, results, reliability, folder.resolve().name)
     patches = patch_set.patches[list(plan.final.rows)]
     novelty = Novelty.fit(patches, features_of(trainer, plan.final, patches))
     trainer.write_log(folder)

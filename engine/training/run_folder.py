@@ -14,7 +14,12 @@ from lesionlens.engine.training.sharing import REPORT_FILE, copy_files, free_fol
 CHECKPOINTS_FOLDER = "checkpoints"
 ENCODER_FILE = "encoder.safetensors"
 LOG_FILE = "training-log.csv"
-_WRITTEN = (CARD_FILE, WEIGHTS_FILE, GRAPH_FILE, ENCODER_FILE, REPORT_FILE, RESULTS_FILE, LOG_FILE)
+LESIONS_FILE = "predictions.csv"
+PLOTS = ("flow", "roc", "calibration", "decision-curve", "shap")
+_WRITTEN = (
+    CARD_FILE, WEIGHTS_FILE, GRAPH_FILE, ENCODER_FILE, REPORT_FILE, RESULTS_FILE, LOG_FILE,
+    LESIONS_FILE, *(f"{plot}.svg" for plot in PLOTS),
+)  # fmt: skip
 _LOCK_FILE = ".training.lock"
 
 

@@ -4,9 +4,12 @@ from collections.abc import Mapping
 
 from pydantic import TypeAdapter
 
+from lesionlens.engine.models.classifier.card import Architecture
 from lesionlens.engine.models.runtimes.devices import inference_device
+from lesionlens.engine.training.plan import NetworkTask
 from lesionlens.engine.training.settings import Settings
 
+SCHEDULE_NAMES = {"short": "the short schedule", "article": "the articles' schedule"}
 # The short schedule's parts, each under the setting that replaces it when the user gives that.
 _SHORT: dict[str, dict[str, object]] = {
     "backbone": {
@@ -19,6 +22,7 @@ _SHORT: dict[str, dict[str, object]] = {
     "epochs": {"steps": 200},
     "pretrain_epochs": {"pretrain_steps": 500},
 }
+_SCHEDULED = {*_SHORT, *(name for part in _SHORT.values() for name in part), "batch_size"}
 
 
 def scheduled(given: Mapping[str, object]) -> Settings:
@@ -34,3 +38,16 @@ def scheduled(given: Mapping[str, object]) -> Settings:
         for name, part in _SHORT.items():
             chosen = chosen if name in given else part | chosen
     return TypeAdapter(Settings).validate_python(chosen)
+
+
+def schedule_in_words(settings: Settings, architecture: Architecture, final: NetworkTask) -> str:
+    """A sentence for the card and the report."""
+    usual = scheduled({"method": settings.method, "schedule": settings.schedule})
+    is_changed = any(getattr(settings, name) != getattr(usual, name) for name in _SCHEDULED)
+    cut = f" cut after stage {architecture.stages}" if architecture.stages else ""
+    byol = f"{final.start.epochs(settings)} epochs of BYOL and " if final.start else ""
+    return (
+        f"Training followed {SCHEDULE_NAMES[settings.schedule]}{', with changes' * is_changed}: "
+        f"{architecture.backbone}{cut} at {architecture.input_px} px, and for the final model "
+        f"{byol}{final.epochs(settings)} epochs with labels."
+    )

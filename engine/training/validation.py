@@ -11,17 +11,20 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from lesionlens.engine.cohorts.patch_set import INTENSITIES, PatchSet, centre_intensities
 from lesionlens.engine.imaging import Floats
 from lesionlens.engine.models.classifier.aggregation import log_odds_of
 from lesionlens.engine.models.classifier.card import Reliability
 from lesionlens.engine.models.classifier.novelty import Novelty, fit_reliability, past_limits
 from lesionlens.engine.training.baselines import (
+    baseline_scores,
     classical_heads,
+    clinical_models,
     logistic,
+    plain_features,
 )
 from lesionlens.engine.training.comparison import CLASSTTA
-from lesionlens.engine.training.fitting import Decision, HeldOut, fit_decision
+from lesionlens.engine.training.fitting import HeldOut, fit_decision
+from lesionlens.engine.training.folds import Rows, Split
 from lesionlens.engine.training.plan import FoldJobs, TrainingPlan
 from lesionlens.engine.training.results import OutOfFold
 from lesionlens.engine.training.scoring import features_of, score
@@ -45,6 +48,7 @@ class _Tested:
     heads: Mapping[str, Floats]
     variants: Mapping[str, Floats]
     by_class: Mapping[str, Floats]
+    clinical: Mapping[str, Floats]
 
 
 def validate(trainer: Trainer, plan: TrainingPlan) -> tuple[OutOfFold, Reliability]:
@@ -82,6 +86,7 @@ def validate(trainer: Trainer, plan: TrainingPlan) -> tuple[OutOfFold, Reliabili
         heads=gather_named(lambda fold: fold.heads),
         variants=gather_named(lambda fold: fold.variants),
         by_class=gather_named(lambda fold: fold.by_class),
+        clinical=gather_named(lambda fold: fold.clinical),
     )
     return results, fit_reliability(np.concatenate(distances), np.concatenate(logits))
 
@@ -90,7 +95,8 @@ def _test(trainer: Trainer, jobs: FoldJobs) -> _Tested:
     patch_set = trainer.patch_set
     training, rows = jobs.fold.outer.training, jobs.fold.outer.held_out
     labels, patches = patch_set.positive[training], patch_set.patches[rows]
-    decision = _inner_decision(trainer, jobs)
+    inner_rows, inner = _inner_outputs(trainer, jobs)
+    decision = fit_decision(inner, trainer.settings.weighting)
     outputs = score(trainer, jobs.outer, patches)
     known = features_of(trainer, jobs.outer, patch_set.patches[training])
     heads = {}
@@ -99,7 +105,7 @@ def _test(trainer: Trainer, jobs: FoldJobs) -> _Tested:
         heads |= classical_heads(known, labels, outputs.features)
     probability = decision.probability(outputs.logits)
     each = decision.aggregations[CLASSTTA].probabilities(outputs.logits).T
-    plain = np.column_stack(list(_baseline_features(patch_set).values()))
+    plain = np.column_stack(list(plain_features(patch_set).values()))
     return _Tested(
         number=jobs.fold.number,
         rows=rows,
@@ -110,10 +116,10 @@ def _test(trainer: Trainer, jobs: FoldJobs) -> _Tested:
         probability=probability,
         called_positive=probability >= decision.threshold,
         margins=decision.margins(outputs.logits),
-        baselines={
-            name: logistic(features[training], labels, features[rows])
-            for name, features in _baseline_features(patch_set).items()
-        },
+        baselines=dict(baseline_scores(patch_set, jobs.fold.outer)),
+        clinical=clinical_models(
+            patch_set, Split(inner_rows, rows), decision.probability(inner.logits), probability
+        ),
         heads=heads,
         variants={
             name: decision.probability(score(trainer, jobs.outer, variant[rows]).logits)
@@ -128,7 +134,7 @@ def _test(trainer: Trainer, jobs: FoldJobs) -> _Tested:
     )
 
 
-def _inner_decision(trainer: Trainer, jobs: FoldJobs) -> Decision:
+def _inner_outputs(trainer: Trainer, jobs: FoldJobs) -> tuple[Rows, HeldOut]:
     patch_set, parts = trainer.patch_set, [split.held_out for split in jobs.fold.inner]
     logits = [
         score(trainer, job, patch_set.patches[rows], rough=True).logits
@@ -138,11 +144,7 @@ def _inner_decision(trainer: Trainer, jobs: FoldJobs) -> Decision:
     held_out = HeldOut(
         np.concatenate(logits), patch_set.labels[rows], patch_set.patient_codes[rows]
     )
-    return fit_decision(held_out, trainer.settings.weighting)
-
-
-def _baseline_features(patch_set: PatchSet) -> Mapping[str, Floats]:
-    return patch_set.baselines or {INTENSITIES: centre_intensities(patch_set.patches)}
+    return rows, held_out
 
 
 def _flagged(folds: NDArray[np.intp], distances: Floats, logits: Floats) -> NDArray[np.bool_]:

@@ -12,7 +12,7 @@ from tests.support.mask_files import write_seg
 
 QUICK = (
     "--backbone=resnet10t", "--stages=1", "--input-px=16", "--start=random", "--device=cpu",
-    "--batch-size=8", "--learning-rate=0.01",
+    "--batch-size=8", "--learning-rate=0.01", "--no-radiomics",
 )  # fmt: skip
 """Options under which a network learns these cohorts in a second."""
 LESION_MM = (-40.0, 8.0, 4.0)

@@ -21,6 +21,12 @@ _MOST_ROWS_SHOWN = 20
 split_option = click.option(
     "--split-by", multiple=True, metavar="COLUMN", help="Split the figures by this column alone."
 )
+paper_option = click.option(
+    "--paper",
+    type=PATH,
+    metavar="DIR",
+    help="Write the plots as SVG and PDF here, and each lesion's result with its patient's id.",
+)
 
 
 def cohort_options(callback: Callback) -> Callback:
@@ -32,7 +38,10 @@ def cohort_options(callback: Callback) -> Callback:
     @click.option("--id-column", default="", help="The sheet's column of patient ids.")
     @click.option("--label-column", default="", help="The sheet's column of labels.")
     @click.option("--positive", multiple=True, metavar="LABEL", help="A positive label.")
-    @click.option("--baseline", multiple=True, metavar="COLUMN", help="A plain baseline's column.")
+    @click.option(
+        "--baseline", multiple=True, metavar="COLUMN", help="A clinical baseline's column."
+    )
+    @click.option("--no-radiomics", is_flag=True, help="Leave out the radiomics baseline.")
     @functools.wraps(callback)
     def with_cohort(
         cohort: Path | None,
@@ -42,6 +51,7 @@ def cohort_options(callback: Callback) -> Callback:
         label_column: str,
         positive: tuple[str, ...],
         baseline: tuple[str, ...],
+        no_radiomics: bool,
         **others: object,
     ) -> object:
         from lesionlens.engine.cohorts.label_sheet import LabelSheet
@@ -54,7 +64,9 @@ def cohort_options(callback: Callback) -> Callback:
             raise click.UsageError("--id-column and --label-column go with --labels.")
         sheet = LabelSheet(labels, id_column, label_column) if labels else None
         source = CohortSource(cohort, sheet)
-        options = CohortOptions(source, positive=positive, baseline_columns=baseline)
+        options = CohortOptions(
+            source, positive=positive, baseline_columns=baseline, radiomics=not no_radiomics
+        )
         return callback(options, **others)
 
     return with_cohort

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 @overwrite_option
 @device_option
 @cohorts.split_option
+@cohorts.paper_option
 @json_option
 @cohorts.cohort_options
 def command(
@@ -47,6 +48,7 @@ def command(
     overwrite: bool,
     device: str,
     split_by: tuple[str, ...],
+    paper: Path | None,
     as_json: bool,
 ) -> None:
     """Validate a model on another cohort.
@@ -58,6 +60,8 @@ def command(
     if find == (name is not None):
         raise click.UsageError("Give either --model or --find.")
     if name is None:
+        if paper:
+            raise click.UsageError("--paper goes with --model.")
         from lesionlens.viewer.cli.evaluate_find import evaluate_find
 
         evaluate_find(plan, output, overwrite=overwrite, as_json=as_json)
@@ -71,13 +75,18 @@ def command(
 
     from lesionlens.engine.training.evaluation import evaluate
     from lesionlens.engine.training.report.page import write_report
+    from lesionlens.engine.training.report.supplement import check_paper_folder, write_paper
 
+    if paper:
+        check_paper_folder(paper, model.folder)
     with progress_bar() as progress:
         plan = replace(plan, skip_seen=skip_trained)
-        report, check = evaluate(model, plan, progress, device=device, split_by=split_by)
-    cohorts.echo_check(check)
+        report = evaluate(model, plan, progress, device=device, split_by=split_by)
+    cohorts.echo_check(check := report.prepared.check)
     if output:
         write_report(report, output)
+    if paper:
+        write_paper(report, paper)
     if as_json:
         print_json(
             {

@@ -21,6 +21,7 @@ from lesionlens.engine.lesions.wording import format_volume, measurement_lines
 from lesionlens.engine.outputs import Output, check_output
 from lesionlens.viewer.cli.console import json_option, overwrite_option, print_json, progress_bar
 from lesionlens.viewer.cli.lesion_options import LesionChoice, lesion_options
+from lesionlens.viewer.cli.measure_table import TableChoice, is_cohort
 from lesionlens.viewer.cli.study_options import StudyChoice, study_options
 
 if TYPE_CHECKING:
@@ -51,6 +52,20 @@ if TYPE_CHECKING:
     metavar="OUT",
     help="Write the outlines as labels 1, 2, ... to a .nii, .nii.gz or .nrrd file.",
 )
+@click.option("--features", is_flag=True, help="Add the IBSI's radiomic features of each image.")
+@click.option(
+    "--voxel-mm",
+    type=click.FloatRange(0.25, 10),
+    metavar="MM",
+    help="Resample to this for the features; by default 2 for CT, 3 for PET and 1 for MRI.",
+)
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path),
+    metavar="OUT.csv",
+    help="Write a row for each lesion, as CSV or xlsx.",
+)
 @overwrite_option
 @json_option
 def command(
@@ -60,10 +75,24 @@ def command(
     box_mm: float | None,
     on_ct: bool,
     save_mask: Path | None,
+    features: bool,
+    voxel_mm: float | None,
+    output: Path | None,
     overwrite: bool,
     as_json: bool,
 ) -> None:
-    """Outline lesions at points, or read them from a mask file, and measure them."""
+    """Outline lesions at points, or read them from a mask file, and measure them.
+
+    STUDY may also be a cohort table, as CSV or xlsx. After an interruption, that resumes.
+    """
+    table = TableChoice(output, features, voxel_mm, overwrite)
+    table.check(as_json=as_json)
+    if is_cohort(source.path):
+        shaped = grow or box_mm or on_ct or save_mask
+        if shaped or where != LesionChoice() or source != StudyChoice(source.path):
+            raise InputError("A cohort table names its own images and lesions: leave out the rest.")
+        table.measure_cohort(source.path, as_json=as_json)
+        return
     where.check()
     if where.mask and (grow or box_mm or on_ct):
         raise InputError("--grow, --box and --on-ct shape the outlines of --at, not a mask's.")
@@ -81,11 +110,15 @@ def command(
     if save_mask:
         check_output(save_mask, Output.MASK, [*study.files, where.mask], overwrite=overwrite)
         notes += _save(lesions, exam, save_mask)
+    extras = table.measure_study(exam, lesions, [*study.files, where.mask])
 
     if as_json:
         print_json(
             {
-                "lesions": [_as_json(each, summary.lesions[each.id]) for each in lesions],
+                "lesions": [
+                    _as_json(each, summary.lesions[each.id]) | extras.get(each.id, {})
+                    for each in lesions
+                ],
                 "total_mtv_ml": summary.total_mtv_ml,
                 "total_tlg": summary.total_tlg,
                 "warnings": notes,

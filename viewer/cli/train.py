@@ -17,10 +17,10 @@ from lesionlens.engine.cohorts.presets import CUSTOM, PRESETS
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.models.classifier.recipe import RECIPES
 from lesionlens.engine.progress import Progress, silent
-from lesionlens.engine.training.events import Event, Notice
+from lesionlens.engine.training.events import Event, Notice, OnEvent
 from lesionlens.engine.training.folds import require_trainable
 from lesionlens.engine.training.processes import is_leader
-from lesionlens.engine.training.schedules import scheduled
+from lesionlens.engine.training.schedules import SCHEDULE_NAMES, scheduled
 from lesionlens.engine.training.settings import Settings
 from lesionlens.engine.training.sharing import REPORT_FILE
 from lesionlens.viewer.cli import cohort_options as cohorts
@@ -103,9 +103,13 @@ def _settings_options(callback: Callback) -> Callback:
     "--pretrain-on", type=PATH, multiple=True, metavar="COHORT", help="More lesions for BYOL alone."
 )
 @click.option("--about", type=PATH, metavar="FILE.json", help="The card's words.")
+@click.option(
+    "--versus", type=PATH, multiple=True, metavar="DIR", help="Compare with this run's results."
+)
 @click.option("--checkpoints", type=PATH, metavar="DIR", help="Keep checkpoints here for good.")
 @click.option("--watched", is_flag=True, hidden=True)
 @cohorts.split_option
+@cohorts.paper_option
 @json_option
 @cohorts.cohort_options
 @_settings_options
@@ -121,6 +125,8 @@ def command(
     one_click: bool,
     pretrain_on: tuple[Path, ...],
     about: Path | None,
+    versus: tuple[Path, ...],
+    paper: Path | None,
     checkpoints: Path | None,
     watched: bool,
     split_by: tuple[str, ...],
@@ -149,27 +155,43 @@ def command(
         about=_read_about(about) if about else options.about,
     )
     folder = None if check_only else output
+    # A check only allows for the features' time, and only the leader fits baselines.
+    features = options.radiomics and not options.source.is_patches
+    options = dataclasses.replace(options, radiomics=features and not check_only and is_leader())
+
+    def estimate(prepared: Prepared) -> float:
+        from lesionlens.engine.training import model_folder
+
+        return model_folder.estimate(prepared, settings, radiomics=features)
+
+    def train(prepared: Prepared, on_event: OnEvent) -> Trained | Pretrained | None:
+        assert folder is not None
+        return engine.train(
+            prepared, folder, settings, on_event, split_by=split_by, versus=versus, paper=paper,
+            checkpoints=checkpoints,
+        )  # fmt: skip
+
     if watched:
-        raise click.exceptions.Exit(train_watched.run(options, settings, folder, split_by))
+        status = train_watched.run(options, settings, estimate, train if folder else None)
+        raise click.exceptions.Exit(status)
     with progress_bar() as progress:
         prepared = prepare(options, progress if is_leader() else silent)
     if is_leader():
         cohorts.echo_check(prepared.check, in_full=check_only and not as_json)
     if folder is None:
-        _estimate(prepared, settings, as_json=as_json)
+        _check(prepared, settings, estimate, as_json=as_json)
         return
     require_trainable(prepared.patch_set, settings)
 
     with progress_bar() as progress:
-        on_event = functools.partial(_show, progress)
-        outcome = engine.train(
-            prepared, folder, settings, on_event, split_by=split_by, checkpoints=checkpoints
-        )
+        outcome = train(prepared, functools.partial(_show, progress))
     if outcome:
         _report(outcome, prepared.check, folder, splits=bool(split_by), as_json=as_json)
 
 
-def _estimate(prepared: Prepared, settings: Settings, *, as_json: bool) -> None:
+def _check(
+    prepared: Prepared, settings: Settings, estimate: Callable[[Prepared], float], *, as_json: bool
+) -> None:
     """A cohort that cannot be trained on is a result of the check, and no refusal."""
     seconds, obstacle = None, ""
     try:
@@ -177,13 +199,21 @@ def _estimate(prepared: Prepared, settings: Settings, *, as_json: bool) -> None:
     except InputError as error:
         obstacle = str(error)
     else:
-        from lesionlens.engine.training.model_folder import estimate
-
-        seconds = estimate(prepared, settings)
+        seconds = estimate(prepared)
     if as_json:
-        print_json({**cohorts.check_json(prepared.check), "seconds": seconds, "obstacle": obstacle})
+        print_json(
+            {
+                **cohorts.check_json(prepared.check),
+                "seconds": seconds,
+                "obstacle": obstacle,
+                "schedule": settings.schedule,
+            }
+        )
+    elif seconds:
+        schedule = SCHEDULE_NAMES[settings.schedule]
+        click.echo(f"Training would take {duration_in_words(seconds)}, on {schedule}.")
     else:
-        click.echo(f"Training would take {duration_in_words(seconds)}." if seconds else obstacle)
+        click.echo(obstacle)
 
 
 def _read_about(path: Path) -> About:

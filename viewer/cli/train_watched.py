@@ -1,31 +1,39 @@
 """`train` as the window's child process. When the window is gone, the next message ends it."""
 
+from __future__ import annotations
+
 import os
 import sys
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeAlias
 
 import click
 
-from lesionlens import engine
-from lesionlens.engine.cohorts.plan import CohortOptions
+from lesionlens.engine.cohorts.plan import CohortOptions, Prepared
 from lesionlens.engine.cohorts.preparing import prepare
 from lesionlens.engine.errors import LesionLensError
+from lesionlens.engine.training.events import OnEvent
 from lesionlens.engine.training.folds import require_trainable
 from lesionlens.engine.training.settings import Settings
 from lesionlens.viewer.cli import train_messages as messages
+
+if TYPE_CHECKING:
+    from lesionlens.engine.training.model_folder import Pretrained, Trained
+
+    _Estimate: TypeAlias = Callable[[Prepared], float]
+    _Train: TypeAlias = Callable[[Prepared, OnEvent], Trained | Pretrained | None]
 
 _NICENESS = 10
 
 
 def run(
-    options: CohortOptions, settings: Settings, folder: Path | None, split_by: Sequence[str]
+    options: CohortOptions, settings: Settings, estimate: _Estimate, train: _Train | None
 ) -> int:
-    """Train into `folder`, or without one check and estimate. Returns the exit status."""
+    """Train, or without `train` check and estimate. Returns the exit status."""
     if sys.platform != "win32":
         os.nice(_NICENESS)  # reading goes on meanwhile
     try:
-        _tell(_work(options, settings, folder, split_by))
+        _tell(_work(options, settings, estimate, train))
     except (LesionLensError, OSError) as error:
         _tell(messages.Refused(str(error)))
         return 1
@@ -33,20 +41,20 @@ def run(
 
 
 def _work(
-    options: CohortOptions, settings: Settings, folder: Path | None, split_by: Sequence[str]
+    options: CohortOptions, settings: Settings, estimate: _Estimate, train: _Train | None
 ) -> messages.Estimated | messages.Finished:
     prepared = prepare(options, lambda *step: _tell(messages.StepMessage(*step)))
     check = prepared.check
     unusable = [[row.place, row.patient, row.reason] for row in check.unusable]
     _tell(messages.Checked(check.summary, list(check.notes), unusable))
     require_trainable(prepared.patch_set, settings)
-    _tell(messages.StepMessage("Starting" if folder else "Estimating the time", 0, 0))
+    _tell(messages.StepMessage("Starting" if train else "Estimating the time", 0, 0))
 
-    from lesionlens.engine.training.model_folder import Trained, estimate
+    from lesionlens.engine.training.model_folder import Trained
 
-    if folder is None:
-        return messages.Estimated(estimate(prepared, settings))
-    outcome = engine.train(prepared, folder, settings, _tell, split_by=split_by)
+    if train is None:
+        return messages.Estimated(estimate(prepared))
+    outcome = train(prepared, _tell)
     assert outcome is not None
     aucs = []
     if isinstance(outcome, Trained):

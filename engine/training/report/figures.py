@@ -1,6 +1,5 @@
 """The figures of a report, each with an interval from resampling whole patients."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -10,11 +9,8 @@ from numpy.typing import NDArray
 from lesionlens.engine.imaging import Floats
 from lesionlens.engine.statistics import metrics
 from lesionlens.engine.statistics.metrics import Interval
-from lesionlens.engine.tables import as_numbers
-
-_MOST_GROUPS = 12
-# Smaller groups are pooled: their figures would be noise, and their names might be patients'.
-_LEAST_PATIENTS = 5
+from lesionlens.engine.training.baselines import CLINICAL, COMBINED
+from lesionlens.engine.training.report.groups import LEAST_PATIENTS, groups_of
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -29,6 +25,8 @@ class Scored:
     flagged: NDArray[np.bool_]
     """Whether the verdict would be withheld."""
     baselines: Mapping[str, Floats]
+    clinical: Mapping[str, Floats] = field(default_factory=dict)
+    """Probabilities, as `baselines.clinical_models` names them."""
     others: Mapping[str, Floats] = field(default_factory=dict)
     """Further scores to give the AUC of, by name."""
     subgroups: Mapping[str, NDArray[np.bool_]] = field(default_factory=dict)
@@ -63,11 +61,18 @@ class Figures:
     baselines: tuple[Baseline, ...]
     sensitivity: Interval
     specificity: Interval
+    positive_predictive_value: Interval | None
+    negative_predictive_value: Interval | None
+    """None where no lesion was called so."""
     brier: Interval
     calibration_slope: float | None
     flagged: float
     """The share of lesions whose verdict would be withheld. They count in every figure."""
     others: Mapping[str, Interval]
+    gains: Mapping[str, Interval]
+    """The model's AUC minus each of `others` that scores the same lesions."""
+    added_to_clinical: Interval | None
+    """The AUC of clinical plus network, minus that of the same regression without the network."""
     splits: Mapping[str, tuple[Group, ...]]
 
     @property
@@ -89,12 +94,24 @@ class Figures:
         for baseline in self.baselines:
             rows.append((f"AUC of the baseline: {baseline.name}", str(baseline.auc)))
             rows.append((f"Gain over {baseline.name}", str(baseline.gain)))
+        for name, auc in self.others.items():
+            rows.append((f"AUC {name}", str(auc)))
+            rows += (
+                [(f"Gain over that {name}", str(self.gains[name]))] if name in self.gains else []
+            )
+        if self.added_to_clinical:
+            rows.append(("What the network adds to the clinical AUC", str(self.added_to_clinical)))
+        return [*rows, *self.at_threshold]
+
+    @property
+    def at_threshold(self) -> list[tuple[str, str]]:
+        """The rows that are no AUC."""
         slope, base_rate = self.calibration_slope, self.positives / self.lesions
         return [
-            *rows,
-            *((f"AUC {name}", str(auc)) for name, auc in self.others.items()),
             ("Sensitivity at the threshold", str(self.sensitivity)),
             ("Specificity at the threshold", str(self.specificity)),
+            ("Positive predictive value", str(self.positive_predictive_value or "undefined")),
+            ("Negative predictive value", str(self.negative_predictive_value or "undefined")),
             ("Brier score", str(self.brier)),
             ("Brier score of the base rate", f"{base_rate * (1 - base_rate):.3f}"),
             ("Calibration slope (1 is ideal)", "undefined" if slope is None else f"{slope:.2f}"),
@@ -109,8 +126,11 @@ def figures_of(scored: Scored) -> Figures:
     splits = {name: _groups(scored, texts) for name, texts in scored.columns.items()}
     subgroups = (_group(name, scored, own) for name, own in scored.subgroups.items())
     others = {group.name: group.auc for group in subgroups if group.auc}
-    for name, scores in scored.others.items():
-        others[name] = metrics.auc_interval(labels, scores, patients)
+    rivals, added, called = dict(scored.others), None, scored.called_positive
+    if clinical := scored.clinical:
+        rivals = {f"of {COMBINED}": clinical[COMBINED], **rivals}
+        added = metrics.auc_difference(labels, clinical[COMBINED], clinical[CLINICAL], patients)
+    others |= {name: metrics.auc_interval(labels, own, patients) for name, own in rivals.items()}
     return Figures(
         lesions=len(labels),
         patients=len(np.unique(patients)),
@@ -126,41 +146,29 @@ def figures_of(scored: Scored) -> Figures:
         ),
         sensitivity=metrics.share_interval(right[:, positive], patients[positive]),
         specificity=metrics.share_interval(right[:, ~positive], patients[~positive]),
+        positive_predictive_value=metrics.predictive_value(labels, called, patients, of=1),
+        negative_predictive_value=metrics.predictive_value(labels, ~called, patients, of=0),
         brier=metrics.mean_interval(np.square(probability - labels), patients),
         calibration_slope=metrics.calibration_slope(labels, probability),
         flagged=float(scored.flagged.mean()),
         others=others,
+        gains={
+            name: metrics.auc_difference(labels, probability, own, patients)
+            for name, own in rivals.items()
+        },
+        added_to_clinical=added,
         splits=splits,
     )
 
 
 def _groups(scored: Scored, texts: Sequence[str]) -> tuple[Group, ...]:
-    names = _group_names(texts)
-    sizes = Counter(name for name, _ in set(zip(names, scored.patients.tolist(), strict=True)))
-    largest = sorted(sizes, key=lambda name: (-sizes[name], name))[:_MOST_GROUPS]
-    shown = sorted(name for name in largest if sizes[name] >= _LEAST_PATIENTS)
-    members = {name: np.array(names) == name for name in shown}
-    members["(the rest)"] = ~np.isin(names, shown)
-    return tuple(_group(name, scored, own) for name, own in members.items() if own.any())
-
-
-def _group_names(texts: Sequence[str]) -> list[str]:
-    """A measurement is cut into thirds; other values stand for themselves, whatever their case."""
-    numbers = as_numbers(texts) if len(set(texts)) > _MOST_GROUPS else None
-    if numbers is None:
-        spellings = {text.casefold(): text or "(empty)" for text in reversed(texts)}
-        return [spellings[text.casefold()] for text in texts]
-    # Rounded, for the column may hold record numbers or dates.
-    low, high = (float(f"{edge:.3g}") for edge in np.nanquantile(numbers, (1 / 3, 2 / 3)))
-    thirds = (f"1: up to {low:g}", f"2: over {low:g}, up to {high:g}", f"3: over {high:g}")
-    return [
-        "(empty)" if np.isnan(number) else thirds[int(number > low) + int(number > high)]
-        for number in numbers
-    ]
+    return tuple(
+        _group(name, scored, own) for name, own in groups_of(texts, scored.patients).items()
+    )
 
 
 def _group(name: str, scored: Scored, own: NDArray[np.bool_]) -> Group:
     labels, patients = scored.labels[own], scored.patients[own]
-    enough = all(len(np.unique(patients[labels == label])) >= _LEAST_PATIENTS for label in (0, 1))
+    enough = all(len(np.unique(patients[labels == label])) >= LEAST_PATIENTS for label in (0, 1))
     auc = metrics.auc_interval(labels, scored.probability[:, own], patients) if enough else None
     return Group(name, len(labels), int(labels.sum()), auc)

@@ -1,20 +1,19 @@
 """The report as one HTML file. It names no patient, so that it can travel with the model."""
 
 import base64
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
 
-from lesionlens.engine.imaging import Floats
 from lesionlens.engine.markup import bullets, paragraph, table, tag
 from lesionlens.engine.models.card import RESEARCH_ONLY
-from lesionlens.engine.models.classifier.card import ClassifierCard
 from lesionlens.engine.models.classifier.wording import describe_card
 from lesionlens.engine.outputs import Output
 from lesionlens.engine.statistics.metrics import Interval
 from lesionlens.engine.training.comparison import METRICS, Cell, compare
 from lesionlens.engine.training.report import plots
-from lesionlens.engine.training.report.figures import Figures, Scored
+from lesionlens.engine.training.report.contents import Report
+from lesionlens.engine.training.report.figures import Figures
+from lesionlens.engine.training.report.participants import characteristics
 from lesionlens.engine.training.results import OutOfFold
 from lesionlens.engine.writing import replacing
 
@@ -28,19 +27,11 @@ td, th {{ padding: 3px 8px; border-bottom: 1px solid #d0d5db; }}
 """
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Report:
-    card: ClassifierCard
-    method: str
-    """How the lesions came to be held out, in words."""
-    scored: Scored
-    figures: Figures
-    logits: Floats
-    """(lesions, views, classes), for the beeswarms."""
-    cohort: Sequence[str]
-    """Sentences on the cohort and the run."""
-    results: OutOfFold | None = None
-    """Of a training run, for the comparison of test-time augmentations."""
+_FOR_THE_AUTHORS = (
+    "TRIPOD+AI also asks for what only the authors know: the setting and dates, who was eligible, "
+    "how the outcome was established and the lesions outlined and whether blindly, how the size "
+    "of the study was decided, ethics, registration and funding."
+)
 
 
 def write_report(report: Report, path: Path) -> None:
@@ -56,7 +47,7 @@ def write_report(report: Report, path: Path) -> None:
 
 
 def _parts(report: Report) -> Iterator[str]:
-    card, figures = report.card, report.figures
+    card, figures, plot = report.card, report.figures, report.plots
     yield tag("h1", card.name)
     yield paragraph(f"Predicts {card.predicts}.\nApplies to: {card.applies_to}\n{RESEARCH_ONLY}")
     yield tag("h3", figures.conclusion)
@@ -64,20 +55,24 @@ def _parts(report: Report) -> Iterator[str]:
         f"{figures.lesions} lesions of {figures.patients} patients, by {report.method}. The "
         f"positive class is “{card.classes[-1]}”. The 95% intervals come from resampling patients.",
     )
-    if report.results and card.validation.optimistic:
-        yield paragraph("These figures are optimistic: the same folds chose among these settings.")
-        yield bullets(card.validation.candidates)
-    yield table(("Figure", "Value (95% interval)"), figures.rows)
-    if report.results and report.results.by_class:
-        each = ((e.name, str(Interval(e.value, *e.ci))) for e in card.validation.others)
-        yield table(("Each class", "Value (95% interval)"), each)
-    if figures.auc.low == figures.auc.high:
-        yield paragraph(
-            "An AUC's interval has no width where every resample agrees. That shows that "
-            "the cohort is small or easy, and not that the figure is certain.",
-        )
-    yield paragraph(dict(describe_card(card))["Bands"])
-    yield _picture(plots.curves(report.scored), "ROC and calibration curves")
+    yield from _discrimination(report)
+    yield _pictures(plot["roc"], plot["calibration"])
+    yield tag("h2", "Acting on the result")
+    yield table(("Figure", "Value (95% interval)"), figures.at_threshold)
+    yield paragraph("Predictive values hold only where the base rate is this cohort's.")
+    if card.validation.beats_chance:
+        yield paragraph(dict(describe_card(card))["Bands"])
+    yield _pictures(plot["decision-curve"])
+    yield paragraph("A model is of use at the thresholds where it lies above both plain policies.")
+    yield tag("h2", "Patients")
+    yield _pictures(plot["flow"])
+    yield bullets(" · ".join([stage.text, *stage.aside]) for stage in report.flow)
+    header, *rows = characteristics(report.prepared.patch_set)
+    yield table(header, rows)
+    yield paragraph("Lesions (share of the column), or the median (quartiles).")
+    yield from _splits(figures)
+    yield tag("h2", "Methods")
+    yield from map(paragraph, [*report.methods, _FOR_THE_AUTHORS])
     if report.results:
         yield from _comparison(report.results)
     yield tag("h2", "What each view contributes")
@@ -86,12 +81,35 @@ def _parts(report: Report) -> Iterator[str]:
         "from its base value; dark is a high score of that view. Severe views are marked with an "
         "asterisk.",
     )
-    yield _picture(plots.beeswarms(card, report.logits), "SHAP beeswarm of each class")
-    yield tag("h2", "Cohort and limits")
-    training = card.training
-    yield bullets([*report.cohort, f"Trained on: {training.description}", training.credit])
-    yield bullets(card.limits)
-    yield from _splits(figures)
+    yield _pictures(plot["shap"])
+    yield tag("h2", "Limits and credit")
+    yield bullets([*card.limits, *report.prepared.check.notes])
+    yield bullets([f"Trained on: {card.training.description}", card.training.credit])
+
+
+def _discrimination(report: Report) -> Iterator[str]:
+    validation, figures = report.card.validation, report.figures
+    if report.results and validation.optimistic:
+        yield paragraph("These figures are optimistic: the same folds chose among these settings.")
+        yield bullets(validation.candidates)
+    yield table(
+        ("AUC", "Value (95% interval)", "The model's gain over it, paired"),
+        [
+            ("of the model", figures.auc, ""),
+            *((f"of the baseline: {b.name}", b.auc, b.gain) for b in figures.baselines),
+            *((name, auc, figures.gains.get(name, "")) for name, auc in figures.others.items()),
+        ],
+    )
+    if added := figures.added_to_clinical:
+        yield paragraph(f"Adding the network to the clinical columns changes the AUC by {added}.")
+    if report.results and report.results.by_class:
+        each = ((e.name, str(Interval(e.value, *e.ci))) for e in validation.others)
+        yield table(("Each class", "Value (95% interval)"), each)
+    if figures.auc.low == figures.auc.high:
+        yield paragraph(
+            "An AUC's interval has no width where every resample agrees. That shows that "
+            "the cohort is small or easy, and not that the figure is certain.",
+        )
 
 
 def _comparison(results: OutOfFold) -> Iterator[str]:
@@ -122,7 +140,7 @@ def _splits(figures: Figures) -> Iterator[str]:
         if len(groups) > 1 and any(group.auc for group in groups)
     }
     if figures.splits:
-        yield tag("h2", "By the cohort's other columns")
+        yield tag("h2", "Subgroups")
         yield paragraph("Among many groups, some will differ by chance.")
     if rest := [column for column in figures.splits if column not in telling]:
         yield paragraph(f"No group is large enough, or there is only one, in: {', '.join(rest)}.")
@@ -133,5 +151,7 @@ def _splits(figures: Figures) -> Iterator[str]:
         )
 
 
-def _picture(png: bytes, what: str) -> str:
-    return f'<p><img alt="{what}" src="data:image/png;base64,{base64.b64encode(png).decode()}"></p>'
+def _pictures(*shown: plots.Plot) -> str:
+    encoded = ((plot.title, base64.b64encode(plot.as_file("png")).decode()) for plot in shown)
+    images = (f'<img alt="{title}" src="data:image/png;base64,{png}">' for title, png in encoded)
+    return f"<p>{''.join(images)}</p>"

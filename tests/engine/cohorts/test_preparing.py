@@ -24,7 +24,7 @@ from tests.support.cohorts import nifti_cohort, radiogenomics_patient
 
 
 def prepared_from(path, **fields):
-    return prepare(CohortOptions(CohortSource(path), **fields))
+    return prepare(CohortOptions(CohortSource(path), radiomics=False, **fields))
 
 
 @pytest.mark.parametrize("points", [False, True])

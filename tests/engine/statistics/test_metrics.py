@@ -66,3 +66,20 @@ def test_chance_leads_baselines_that_are_all_below_it():
         "fair",
         "wrong",
     ]
+
+
+def test_predictive_values_count_among_those_called_in_every_repeat():
+    labels, patients = np.array([1, 1, 0, 0, 0]), np.arange(5)
+    called = np.array([[1, 0, 1, 0, 0], [1, 1, 0, 0, 0]], dtype=bool)
+
+    assert metrics.predictive_value(labels, called, patients, of=1).value == 3 / 4
+    assert metrics.predictive_value(labels, ~called, patients, of=0).value == 5 / 6
+    assert metrics.predictive_value(labels, called & False, patients, of=1) is None
+
+
+def test_net_benefit_weighs_false_positives_by_the_thresholds_odds():
+    labels, probability = [1, 1, 0, 0, 0], [0.9, 0.3, 0.6, 0.25, 0.1]
+
+    benefit = metrics.net_benefit(labels, probability, np.array([0.2, 0.5, 0.95]))
+
+    assert benefit == pytest.approx([(2 - 2 / 4) / 5, (1 - 1) / 5, 0])

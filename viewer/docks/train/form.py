@@ -30,6 +30,11 @@ _TABLES = f"Cohort tables ({TABLE_PATTERNS} *.npz)"
 _MOST = 100_000
 _LABELLED = "The lesions labelled in the viewer"
 _METHODS = {"": "The preset's", "classtta": "ClassTTA", "byol": "BYOL, then ClassTTA"}
+_SCHEDULES = {
+    "": "The one that fits this computer",
+    "short": "Short: minutes on a CPU",
+    "article": "The articles': needs a GPU",
+}
 _Field = QComboBox | QLineEdit | QSpinBox
 """Holds the text of one command-line option."""
 
@@ -144,12 +149,14 @@ class Form(QWidget):
             ("positive", "Positive labels", _text("Where they are not obvious: T3; T4")),
             ("classes", "Classes", _text("With the Custom preset, positive last: A,B,C")),
             ("method", "Method", choice_box(_METHODS)),
-            ("backbone", "Backbone", _text("efficientnet_b0, or resnet50 for BYOL")),
+            ("baseline", "Clinical columns", _text("Baselines to compare with: age; smoking")),
+            ("schedule", "Schedule", choice_box(_SCHEDULES)),
+            ("backbone", "Backbone", _text("The schedule's, or a timm name")),
             ("recipe", "Patches", choice_box(recipes)),
             ("channels", "Only these roles", _text("For an ablation: ct")),
             ("folds", "Folds", count_box(Settings.folds, 2, _MOST)),
-            ("epochs", "Epochs", count_box(Settings.epochs, 1, _MOST)),
-            ("pretrain-epochs", "BYOL epochs", count_box(Settings.pretrain_epochs, 1, _MOST)),
+            ("epochs", "Epochs", _epochs()),
+            ("pretrain-epochs", "BYOL epochs", _epochs()),
         ):
             self.fields[name] = field
             rows.addRow(title, field)
@@ -217,10 +224,16 @@ def _text(placeholder: str) -> QLineEdit:
     return QLineEdit(placeholderText=placeholder)
 
 
+def _epochs() -> QSpinBox:
+    box = count_box(0, 0, _MOST)
+    box.setSpecialValueText("The schedule's")
+    return box
+
+
 def _value_of(field: _Field) -> str:
     if isinstance(field, QComboBox):
         return field.currentData() or ""
-    return field.text().strip() if isinstance(field, QLineEdit) else str(field.value())
+    return field.text().strip() if isinstance(field, QLineEdit) else str(field.value() or "")
 
 
 def _set_value(field: _Field, value: str) -> None:
@@ -228,8 +241,8 @@ def _set_value(field: _Field, value: str) -> None:
         field.setCurrentIndex(field.findData(value))
     elif isinstance(field, QLineEdit):
         field.setText(value)
-    elif value:
-        field.setValue(int(value))
+    elif value or not field.minimum():
+        field.setValue(int(value or 0))
 
 
 def _headers(path: Path, preset: Preset, progress: Progress) -> tuple[list[str], tuple[str, str]]:

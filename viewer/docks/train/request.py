@@ -43,7 +43,7 @@ class TrainRequest(Record):
         options = [
             f"--{name}={part.strip()}"
             for name, value in self.options.items()
-            for part in (value.split(";") if name == "positive" else [value])
+            for part in (value.split(";") if name in ("positive", "baseline") else [value])
         ]
         return [self.cohort or "--labelled", *options, *others]
 
