@@ -26,8 +26,8 @@ def baseline_scores(patch_set: PatchSet, split: Split) -> Iterator[tuple[str, Fl
     training, tested, labels = split.training, split.held_out, patch_set.positive[split.training]
     for name, features in plain_features(patch_set).items():
         yield name, _ranking(features[training], labels, features[tested])
-    if (features := patch_set.radiomics) is not None:
-        yield RADIOMICS, _ridge(features[training], labels, features[tested])
+    if (radiomics := patch_set.radiomics) is not None:
+        yield RADIOMICS, _ridge(radiomics[training], labels, radiomics[tested])
 
 
 def plain_features(patch_set: PatchSet) -> dict[str, Floats]:

@@ -4,7 +4,7 @@ import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -76,8 +76,8 @@ class OutOfFold:
         try:
             with np.load(path) as stored:
                 # Earlier files lack the later of the named parts.
-                file = {name + end: np.empty(0) for name in _NAMED for end in ("", "_names")}
-                file.update(stored)
+                lacking = (name + end for name in _NAMED for end in ("", "_names"))
+                file: dict[str, Any] = {**dict.fromkeys(lacking, np.empty(0)), **stored}
                 if file["version"] > _VERSION:
                     raise ModelError(f"{path} was written by a newer LesionLens. Update this one.")
                 parts = {field.name: file[field.name] for field in fields(cls)}

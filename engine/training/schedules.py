@@ -8,6 +8,7 @@ from lesionlens.engine.models.classifier.card import Architecture
 from lesionlens.engine.models.runtimes.devices import inference_device
 from lesionlens.engine.training.plan import NetworkTask
 from lesionlens.engine.training.settings import Settings
+from lesionlens.engine.words import counted
 
 SCHEDULE_NAMES = {"short": "the short schedule", "article": "the articles' schedule"}
 # The short schedule's parts, each under the setting that replaces it when the user gives that.
@@ -45,9 +46,9 @@ def schedule_in_words(settings: Settings, architecture: Architecture, final: Net
     usual = scheduled({"method": settings.method, "schedule": settings.schedule})
     is_changed = any(getattr(settings, name) != getattr(usual, name) for name in _SCHEDULED)
     cut = f" cut after stage {architecture.stages}" if architecture.stages else ""
-    byol = f"{final.start.epochs(settings)} epochs of BYOL and " if final.start else ""
+    byol = f"{counted(final.start.epochs(settings), 'epoch')} of BYOL and " if final.start else ""
     return (
         f"Training followed {SCHEDULE_NAMES[settings.schedule]}{', with changes' * is_changed}: "
         f"{architecture.backbone}{cut} at {architecture.input_px} px, and for the final model "
-        f"{byol}{final.epochs(settings)} epochs with labels."
+        f"{byol}{counted(final.epochs(settings), 'epoch')} with labels."
     )

@@ -1,4 +1,6 @@
-"""How long the window stalls while the Train dock checks a cohort and trains on it."""
+"""How long training takes, and how long the window stalls meanwhile."""
+
+import time
 
 from tests.support.cohorts import QUICK, egfr_collection
 from tests.support.stalls import longest_stall_ms
@@ -31,3 +33,22 @@ def test_the_longest_stall_during_training(qapp, tmp_path, lung_phantom, figure)
     figure("Longest stall while a cohort is checked", checking_ms, "ms", at_most=100)
     beside = "22 networks, with a cancel and a resume"
     figure("Longest stall during training", training_ms, "ms", at_most=100, beside=beside)
+
+
+def test_the_default_schedule_on_138_tumours_beside_its_estimate(tmp_path, shared, cli, figure):
+    command = (
+        "train",
+        shared / "tumours" / "cohort.csv",
+        "--preset=egfr",
+        "--device=cpu",
+        "--json",
+    )
+    began = time.perf_counter()
+    estimate_s = cli(*command, "--check").json["seconds"]
+    assert cli(*command, "-o", tmp_path / "model").json["figures"]["lesions"] == 111
+    minutes = (time.perf_counter() - began) / 60
+
+    beside = f"{estimate_s / 60:.0f} min estimated"
+    figure("Train and validate on 138 tumours", minutes, "min", at_most=30, beside=beside)
+    ratio = 60 * minutes / estimate_s
+    figure("The estimate's error", max(ratio, 1 / ratio), "×", at_most=2)

@@ -9,7 +9,7 @@ from lesionlens.engine.imaging import Floats
 from lesionlens.engine.models.classifier.card import ClassifierCard
 from lesionlens.engine.training.report import plots
 from lesionlens.engine.training.report.figures import Figures, Scored, figures_of
-from lesionlens.engine.training.report.participants import Stage, flow
+from lesionlens.engine.training.report.participants import flow
 from lesionlens.engine.training.results import OutOfFold
 
 
@@ -32,15 +32,11 @@ class Report:
         return figures_of(self.scored)
 
     @cached_property
-    def flow(self) -> list[Stage]:
-        pretrained = self.results is not None and self.card.training.method == "byol"
-        return flow(self.prepared, pretrained=pretrained)
-
-    @cached_property
     def plots(self) -> Mapping[str, plots.Plot]:
         """By the names of their files, which are `run_folder.PLOTS`."""
+        pretrained = self.results is not None and self.card.training.method == "byol"
         return {
-            "flow": plots.flow_chart(self.flow),
+            "flow": plots.flow_chart(flow(self.prepared, pretrained=pretrained)),
             "roc": plots.roc(self.scored),
             "calibration": plots.calibration(self.scored),
             "decision-curve": plots.decision_curve(self.scored),

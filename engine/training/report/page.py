@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Iterator
+from html import escape
 from pathlib import Path
 
 from lesionlens.engine.markup import bullets, paragraph, table, tag
@@ -66,7 +67,6 @@ def _parts(report: Report) -> Iterator[str]:
     yield paragraph("A model is of use at the thresholds where it lies above both plain policies.")
     yield tag("h2", "Patients")
     yield _pictures(plot["flow"])
-    yield bullets(" · ".join([stage.text, *stage.aside]) for stage in report.flow)
     header, *rows = characteristics(report.prepared.patch_set)
     yield table(header, rows)
     yield paragraph("Lesions (share of the column), or the median (quartiles).")
@@ -152,6 +152,8 @@ def _splits(figures: Figures) -> Iterator[str]:
 
 
 def _pictures(*shown: plots.Plot) -> str:
-    encoded = ((plot.title, base64.b64encode(plot.as_file("png")).decode()) for plot in shown)
+    encoded = (
+        (escape(plot.title), base64.b64encode(plot.as_file("png")).decode()) for plot in shown
+    )
     images = (f'<img alt="{title}" src="data:image/png;base64,{png}">' for title, png in encoded)
     return f"<p>{''.join(images)}</p>"

@@ -54,7 +54,7 @@ def flow(prepared: Prepared, *, pretrained: bool) -> list[Stage]:
         Stage(f"Usable: {lesions(np.arange(usable))}", tuple(unlabelled)),
         Stage(
             f"Analysed: {lesions(patch_set.labelled)}",
-            tuple(f"“{count.name}”: {count}" for count in check.classes),
+            tuple(f"“{count.name[:30]}”: {count}" for count in check.classes),
         ),
     ]
 

@@ -2,7 +2,6 @@
 
 import io
 import math
-import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,7 +9,6 @@ import numpy as np
 from matplotlib import colormaps, rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from scipy.stats import binomtest
 from sklearn.metrics import roc_curve
 
@@ -25,7 +23,7 @@ from lesionlens.engine.training.report.participants import Stage
 
 WIDTH_PX = 880
 _DPI = 100
-_HALF_PAGE = (4.3, 4.2)
+_HALF_PAGE = (4.1, 4.1)
 _MODEL_COLOUR = "#0072B2"
 _PENS = ((_MODEL_COLOUR, 2.2), ("#E69F00", 1.2), ("#009E73", 1.2), ("#CC79A7", 1.2))
 _LESIONS_A_BIN = 20
@@ -34,6 +32,7 @@ _LESIONS_A_BIN = 20
 @dataclass(frozen=True)
 class Plot:
     title: str
+    """For a reader who cannot see it."""
     figure: Figure
 
     def as_file(self, suffix: str) -> bytes:
@@ -58,7 +57,10 @@ def roc(scored: Scored) -> Plot:
             false_rate, true_rate, _ = roc_curve(scored.labels, repeat)
             (line,) = axes.plot(false_rate, true_rate, colour, lw=width, alpha=len(scores) ** -0.5)
         lines[f"{name[:30]}: {auc(scored.labels, scores):.2f}"] = line
-    _legend(axes, lines, "lower right", title="AUC")
+    legend = axes.legend(lines.values(), lines, title="AUC", loc="lower right", fontsize=8)
+    legend.get_frame().set_edgecolor("none")
+    for text in legend.get_texts():
+        text.set_parse_math(False)
     axes.set(title="ROC", xlabel="1 − specificity", ylabel="Sensitivity")
     return Plot("ROC curves", figure)
 
@@ -83,7 +85,7 @@ def calibration(scored: Scored) -> Plot:
 
 def decision_curve(scored: Scored) -> Plot:
     """The net benefit of acting on each probability, beside acting on all and on none."""
-    figure = Figure((6.4, 3.8), layout="constrained")
+    figure = Figure((7.6, 3.8), layout="constrained")
     axes, labels, base_rate = figure.subplots(), scored.labels, float(scored.labels.mean())
     thresholds = np.linspace(0.01, min(0.95, base_rate + 0.4), 100)
     lines = {}
@@ -94,7 +96,7 @@ def decision_curve(scored: Scored) -> Plot:
     everyone = net_benefit(labels, np.ones(len(labels)), thresholds)
     (lines["act on all"],) = axes.plot(thresholds, everyone, "--", color="0.45", lw=1)
     lines["act on none"] = axes.axhline(0, color="black", lw=1)
-    _legend(axes, lines, "upper right")
+    axes.legend(lines.values(), lines, bbox_to_anchor=(1, 1), loc="upper left", edgecolor="none")
     axes.set(title="Decision curve", xlabel="Threshold probability", ylabel="Net benefit")
     axes.set(xlim=(0, thresholds[-1]), ylim=(-0.25 * base_rate, 1.2 * base_rate))
     return Plot("Decision curve", figure)
@@ -114,10 +116,11 @@ def flow_chart(stages: Sequence[Stage]) -> Plot:
             axes.annotate("", (left, n + 0.85), (left, n), arrowprops=arrow, zorder=1)
         if stage.aside:
             height = n if is_last else n + 0.5
-            text = "\n".join(textwrap.shorten(line, 70) for line in stage.aside)
+            text = "\n".join(stage.aside)
             axes.annotate("", (right - 0.006, height), (left, height), arrowprops=arrow, zorder=1)
             axes.text(right, height, text, va="center", bbox=frame, size=9, parse_math=False)
-    return Plot("Flow of patients", figure)
+    words = ". ".join(line for stage in stages for line in (stage.text, *stage.aside))
+    return Plot(f"Flow of patients. {words}.", figure)
 
 
 def beeswarms(card: ClassifierCard, logits: Floats) -> Plot:
@@ -157,10 +160,3 @@ def _unit_square() -> tuple[Figure, Axes]:
     axes.plot((0, 1), (0, 1), color="0.7", linestyle=":")
     axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal")
     return figure, axes
-
-
-def _legend(axes: Axes, lines: dict[str, Line2D], corner: str, title: str | None = None) -> None:
-    legend = axes.legend(lines.values(), lines, title=title, fontsize=9, edgecolor="none")
-    legend.set_loc(corner)
-    for text in legend.get_texts():
-        text.set_parse_math(False)

@@ -179,3 +179,14 @@ def test_a_rows_mask_with_separate_parts_stays_one_entry(shared):
     folder = shared / "reports/one-label-two-lesions"
     row = Row(place="", patient="P", images=Images(folder), mask=folder / "SEG.nii.gz")
     assert cut_rows([row], PETCT_MASKED)[0].volume_ml == pytest.approx(1.728 + 0.216)
+
+
+def test_a_labelled_lesion_is_scaled_by_the_gland_that_the_reader_drew(prostate_phantom):
+    study, exam = open_exam(prostate_phantom.folder)
+    lesion = replace(outline(exam, prostate_phantom.lesions[0].centre_mm), pathology="3+4")
+    StudyStore(study).save(Work(findings=Findings(lesions=(lesion,), gland=lesion.mask)))
+
+    patch = prepared_from(None, recipe=PROSTATE_CENTRED).patch_set.patches[0]
+
+    # In a gland that is the lesion itself, its T2 is the gland's median: 1 in a window of 0 to 3.
+    assert np.median(patch[0, 29:35, 29:35]) == pytest.approx(1 / 3, abs=0.04)

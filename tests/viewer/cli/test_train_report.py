@@ -48,7 +48,7 @@ def test_the_report_accounts_for_every_row_and_states_the_real_settings(run):
     page = (run[0] / "model" / "report.html").read_text("utf-8")
 
     for part in (
-        "Listed: 27 lesions · The label fits no class: 1 · The images or the outline could not",
+        "Listed: 27 lesions. The label fits no class: 1. The images or the outline could not",
         "No label, used in pretraining only: 1 lesion",
         "Analysed: 24 lesions of 24 patients",
         "<td>site: A</td><td>12 (50%)</td><td>6 (50%)</td>",
