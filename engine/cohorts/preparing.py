@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from lesionlens.engine.cohorts.about import About
 from lesionlens.engine.cohorts.cautions import cautions
-from lesionlens.engine.cohorts.cohort import Row, Unusable
+from lesionlens.engine.cohorts.cohort import Cause, Row, Unusable
 from lesionlens.engine.cohorts.credits import collections_of
 from lesionlens.engine.cohorts.labels import (
     SIGNIFICANCE,
@@ -21,18 +21,23 @@ from lesionlens.engine.cohorts.labels import (
 )
 from lesionlens.engine.cohorts.patch_cache import Cut, cut_rows
 from lesionlens.engine.cohorts.patch_file import read_patch_file
-from lesionlens.engine.cohorts.patch_set import PatchSet
-from lesionlens.engine.cohorts.plain_features import plain_features
+from lesionlens.engine.cohorts.patch_set import UNLABELLED, PatchSet
+from lesionlens.engine.cohorts.plain_features import (
+    clinical_features,
+    image_features,
+    radiomic_features,
+)
 from lesionlens.engine.cohorts.plan import Check, CohortOptions, Prepared
 from lesionlens.engine.cohorts.presets import CUSTOM, preset_for
-from lesionlens.engine.cohorts.recipes import limited, suitable_recipe
-from lesionlens.engine.cohorts.source import read_rows
+from lesionlens.engine.cohorts.recipes import lacks_pet, limited, suitable_recipe
+from lesionlens.engine.cohorts.source import borrowed_rows, read_rows
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging.identity import id_key
 from lesionlens.engine.models.classifier.recipe import PROSTATEX, PatchRecipe
 from lesionlens.engine.progress import Progress, silent
 
 _TRAINED_ON = "The model trained on this patient."
+_NO_PET = "No PET was found, so the model reads CT alone. --recipe {} insists on PET."
 
 
 def prepare(options: CohortOptions, progress: Progress = silent) -> Prepared:
@@ -40,7 +45,7 @@ def prepare(options: CohortOptions, progress: Progress = silent) -> Prepared:
     rows, labelling, recipe, cuts = _cut(options, progress)
     cuts = _without_seen(rows, cuts, options)
     unusable = tuple(
-        Unusable(row.place, row.patient, cut)
+        Unusable(row.place, row.patient, cut, _cause(row, cut, labelling), row.borrowed)
         for row, cut in zip(rows, cuts, strict=True)
         if isinstance(cut, str)
     )
@@ -50,25 +55,45 @@ def prepare(options: CohortOptions, progress: Progress = silent) -> Prepared:
         raise InputError("\n".join(["No row of the cohort can be used.", *map(str, unusable[:10])]))
     patients = _patients_of(kept, made)
     patches = np.stack([cut.patch for cut in made])
-    columns = {name: tuple(row.columns[name] for row in kept) for name in kept[0].columns}
+    columns = {name: tuple(row.columns.get(name, "") for row in kept) for name in kept[0].columns}
     notes = [labelling.note, *cautions(kept, made, recipe)]
+    if not options.recipe and recipe == options.preset.recipe_without_pet:
+        notes.append(_NO_PET.format(options.preset.recipe and options.preset.recipe.name))
+    labels = np.array([labelling.indices[row.label] for row in kept], dtype=np.int64)
+    clinical, radiomics = clinical_features(options, columns), None
+    if options.radiomics and not options.source.is_patches:
+        radiomics = radiomic_features(kept, np.flatnonzero(labels != UNLABELLED).tolist(), progress)
     patch_set = PatchSet(
         patches=patches,
         patients=patients,
-        labels=np.array([labelling.indices[row.label] for row in kept], dtype=np.int64),
+        labels=labels,
         classes=labelling.task.classes,
         recipe=recipe,
+        borrowed=sum(row.borrowed for row in kept),
         fingerprints=tuple(cut.fingerprint for cut in made),
         other_ids=_other_ids(kept, made, patients),
         about=_about(options, labelling.task, patients, made),
-        baselines=plain_features(options, recipe, made, columns),
+        baselines=dict(image_features(recipe, made)),
+        clinical=clinical,
+        radiomics=radiomics,
+        measures={
+            "Volume (mL)": np.array([cut.volume_ml for cut in made]),
+            "SUVmax": np.array([cut.suv_max for cut in made]),
+        },
         columns=columns,
         subgroups=_subgroups(labelling, kept),
         variants=_clicked(kept, patches, recipe, notes, progress) if options.one_click else {},
     )
     check = Check.of(patch_set, unusable, tuple(filter(None, notes)))
     doubted = np.array([bool(cut.doubts) for cut in made])
-    return Prepared(patch_set, check, doubted, has_patients=not all(cut.phantom for cut in made))
+    has_patients = not all(cut.phantom for cut in made)
+    return Prepared(patch_set, check, tuple(kept), doubted, has_patients=has_patients)
+
+
+def _cause(row: Row, reason: str, labelling: Labelling) -> Cause:
+    if reason is _TRAINED_ON:
+        return "trained on"
+    return "label" if row.label in labelling.refusals else "images"
 
 
 def _cut(
@@ -79,15 +104,21 @@ def _cut(
     recipe = options.recipe or options.preset.recipe
     task = task_of(options.classes) if options.classes else options.preset.task
     if options.source.path and options.source.is_patches:
+        if options.pretrain_on:
+            raise InputError("--pretrain-on needs a cohort of images, not a file of patches.")
         recipe, task = limited(recipe or PROSTATEX, options.channels), task or SIGNIFICANCE
         rows, cuts = read_patch_file(options.source.path, task, recipe)
         labelling = read_labels([row.label for row in rows], task, positive=options.positive)
         rows = _screened(rows, labelling, options)
         return rows, labelling, recipe, [r.problem or c for r, c in zip(rows, cuts, strict=True)]
     rows = read_rows(options.source, options.preset.label_headers, progress)
+    rows += borrowed_rows(options.pretrain_on)
     labelling = read_labels([row.label for row in rows], task, positive=options.positive)
     rows = _screened(rows, labelling, options)
-    recipe = limited(recipe or suitable_recipe(rows, progress), options.channels)
+    own = [row for row in rows if not row.borrowed]
+    if not options.recipe and options.preset.recipe_without_pet and lacks_pet(own, progress):
+        recipe = options.preset.recipe_without_pet
+    recipe = limited(recipe or suitable_recipe(own, progress), options.channels)
     return rows, labelling, recipe, cut_rows(rows, recipe, progress)
 
 
