@@ -16,6 +16,7 @@ class Output(Enum):
 
     VOLUME = "volume"
     MASK = "mask"
+    MEASUREMENTS = "measurements"
     EVALUATION = "evaluation"
     STUDY_REPORT = "reader study report"
     FIGURE = "figure"

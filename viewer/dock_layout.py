@@ -12,11 +12,15 @@ from lesionlens.viewer.state import State
 from lesionlens.viewer.theme import plain_label
 
 _WIDGETS = {
+    "Worklist": "worklist.WorklistDock",
     "Studies": "studies.StudiesDock",
     "Tags": "tags.TagsDock",
     "Lesion": "card.LesionCard",
     "Lesions": "lesions.LesionsDock",
     "PI-RADS": "pirads.PiradsDock",
+    "Sector map": "sector_map.SectorMapDock",
+    "Report": "report.ReportDock",
+    "Follow-up": "follow_up.FollowUpDock",
     "PET": "pet.PetDock",
     "Prediction": "prediction.PredictionDock",
     "Explanation": "explanation.ExplanationDock",

@@ -20,9 +20,11 @@ from lesionlens.viewer.history import History
 from lesionlens.viewer.observed import Observed
 from lesionlens.viewer.session import Basis, Prior, Result, Session
 from lesionlens.viewer.veil import Veil
+from lesionlens.viewer.worklist import Worklist
 
 if TYPE_CHECKING:
     from lesionlens.engine.lesions.finding import Candidate
+    from lesionlens.engine.lesions.response.comparison import Comparison
 
 SERIES_MIME_TYPE = "application/x-lesionlens-series"
 """What the Studies dock drags to a pane: the JSON list [study key, series uid, volume number]."""
@@ -97,6 +99,8 @@ class State(QObject):
     # Where the user is.
     cursor_mm = Observed[Point | None](None)
     cursor_mm_changed = Signal()
+    prior_cursor_mm = Observed[Point | None](None)
+    prior_cursor_mm_changed = Signal()
     selected_id = Observed[str | None](None)
     selected_id_changed = Signal()
     selected_ruler_id = Observed[str | None](None)
@@ -113,11 +117,19 @@ class State(QObject):
     suggestions: "Observed[tuple[Candidate, ...] | None]" = Observed(None)
     """None until they are asked for."""
     suggestions_changed = Signal()
+    references = Observed[tuple[Lesion, ...]](())
+    """Drawn on the images, and never saved: a reader study's truth and marks, under review."""
+    references_changed = Signal()
 
     # What the user made (changed only by `edit`, `restore`, undo and redo), and what follows.
     findings_changed = Signal()
     measurements_changed = Signal()
     summary_changed = Signal()
+    comparison: "Observed[Comparison | None]" = Observed(None)
+    """With the follow-up's prior; None while it is made anew."""
+    comparison_changed = Signal()
+    prior_lesions = Observed[tuple[Lesion, ...]](())
+    prior_lesions_changed = Signal()
     results_changed = Signal()
 
     # Models. Assigning `model` switches to it; it is None where none suits the exam.
@@ -155,6 +167,7 @@ class State(QObject):
     line_requested = Signal(Ruler)
     """To turn into the lesion whose long diameter it is."""
     suggestions_requested = Signal()
+    sign_requested = Signal()
     models_requested = Signal(str)
     """List the installed models again, and switch to the one with this name or folder, if any."""
     ratings_requested = Signal(Path)
@@ -171,6 +184,7 @@ class State(QObject):
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self.session = Session()
+        self.worklist = Worklist(self)
         self.veil: Veil | None = None
         self._announced: dict[str, object] = {}
         self.choices_changed.connect(self._apply_choices)
@@ -258,7 +272,7 @@ class State(QObject):
         self._set("study", None, self.opened)
         self._set("exam", None, self.loaded)
         self.prior = self.alignment = self.cursor_mm = self.inspected = self.suggestions = None
-        self.edits_gland = False
+        self.edits_gland, self.references = False, ()
         self.previews = self.heat_maps = {}
         self.choices = Choices()
         self.use_alignment = True
@@ -307,7 +321,10 @@ class State(QObject):
         step. `what` completes "Undo ...".
         """
         before = self.findings
-        self.history.push(findings, what, gesture=gesture)
+        if why := before.why_locked(findings):
+            self.problem.emit(why)
+        else:
+            self.history.push(findings, what, gesture=gesture)
         self._follow(before)
 
     def restore(self, findings: Findings) -> None:
@@ -319,8 +336,9 @@ class State(QObject):
     def amend(self, change: Callable[[Findings], Findings]) -> None:
         """Make a change that is no step of the user's, so that no undo takes it back."""
         before = self.findings
-        self.history.rewrite(change)
-        self._follow(before)
+        if not (before.signature and before.why_locked(change(before))):
+            self.history.rewrite(change)
+            self._follow(before)
 
     def undo(self) -> None:
         before = self.findings

@@ -9,22 +9,30 @@ from PySide6.QtCore import QByteArray, QObject, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QSizePolicy, QStackedWidget, QVBoxLayout, QWidget
 
+from lesionlens.engine.exports.viewing import Viewing
 from lesionlens.viewer import settings
 from lesionlens.viewer.actions import Menus
 from lesionlens.viewer.banner import Banner
+from lesionlens.viewer.controllers.browsing import Browsing
 from lesionlens.viewer.controllers.exporting import Exporting
+from lesionlens.viewer.controllers.following import Following
 from lesionlens.viewer.controllers.gland import GlandOutlining
 from lesionlens.viewer.controllers.mask_import import MaskImport
 from lesionlens.viewer.controllers.measuring import Measuring
 from lesionlens.viewer.controllers.opening import Opening
 from lesionlens.viewer.controllers.outlining import Outlining
 from lesionlens.viewer.controllers.predicting import Predicting
+from lesionlens.viewer.controllers.radiomics import FeatureTables
 from lesionlens.viewer.controllers.saving import Saving
+from lesionlens.viewer.controllers.sending import Sending
+from lesionlens.viewer.controllers.signing import Signing
 from lesionlens.viewer.controllers.suggesting import Suggesting
+from lesionlens.viewer.controllers.worklist import Stepping
 from lesionlens.viewer.dock_layout import make_docks
 from lesionlens.viewer.file_menu import FileMenu
 from lesionlens.viewer.jobs import Jobs
 from lesionlens.viewer.panes.area import PaneArea
+from lesionlens.viewer.panes.viewing import viewing_of
 from lesionlens.viewer.state import State
 from lesionlens.viewer.status_bar import StatusBar
 from lesionlens.viewer.welcome import Welcome
@@ -48,17 +56,27 @@ class Window(QMainWindow):
         self.opening = Opening(state, jobs, self)
         self._file_menu = FileMenu(state, self.opening, self)
         self.saving = Saving(state, jobs, self)
-        self.exporting = Exporting(state, jobs, self)
+        self.exporting = Exporting(state, jobs, self, self.viewing)
+        signing = Signing(state, jobs, self, self.viewing)
+        self.sending = Sending(state, jobs, self, self.viewing)
+        self.browsing = Browsing(state, jobs, self)
+        state.worklist.case_ready.connect(self.opening.open_case)
         self._controllers: list[QObject] = [
             self.opening,
+            self.browsing,
+            Stepping(state, jobs, self),
             self.exporting,
+            FeatureTables(state, jobs, self),
             self.saving,
+            signing,
+            self.sending,
             MaskImport(state, jobs, self),
             Outlining(state, jobs, self),
             gland,
             Suggesting(state, jobs, self),
             Measuring(state, jobs, self),
             Predicting(state, jobs, self),
+            Following(state, jobs, self),
         ]
         self.panes = PaneArea(state, jobs)
         self.save_error = Banner(dismissible=False)
@@ -88,6 +106,9 @@ class Window(QMainWindow):
     def dock(self, title: str) -> QWidget:
         return self.workspaces.dock(title)
 
+    def viewing(self) -> Viewing:
+        return viewing_of(self.panes.context)
+
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         urls = event.mimeData().urls()
         event.setAccepted(not self.state.blinding and any(url.isLocalFile() for url in urls))
@@ -97,7 +118,7 @@ class Window(QMainWindow):
         self.opening.open_dropped([Path(url.toLocalFile()) for url in urls if url.isLocalFile()])
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if not self.saving.confirm_closing():
+        if not (self.sending.confirm_closing() and self.saving.confirm_closing()):
             event.ignore()
             return
         stored = settings.open_settings()
@@ -115,6 +136,7 @@ class Window(QMainWindow):
     def _lay_out(self) -> None:
         buttons: dict[str, Callable[[], object]] = {
             "Open a folder…": self._file_menu.choose_folder,
+            "Open from an archive…": self.browsing.show_dialog,
             "Try the prostate MRI phantom": partial(self.opening.open_demo, "prostate"),
             "Try the lung PET/CT phantom": partial(self.opening.open_demo, "lung"),
         }
@@ -146,7 +168,9 @@ class Window(QMainWindow):
             state.edits_gland_changed,
             state.suggestions_changed,
         )
-        menus = Menus(self, ("File", "Edit", "View", "Tools", "Window", "Help"), watched, state)
+        menus = Menus(
+            self, ("File", "Edit", "View", "Tools", "Report", "Window", "Help"), watched, state
+        )
         self._file_menu.add_to(menus)
         for part in (self.panes, self.workspaces, *self._controllers):
             menus.add(getattr(part, "action_table", list)())

@@ -31,7 +31,7 @@ def as_index(values: ArrayLike) -> Index:
 
 
 def format_point(point_mm: Point) -> str:
-    return ", ".join(f"{value:.1f}" for value in point_mm).replace("-", "−") + " mm"
+    return ", ".join(f"{value:z.1f}" for value in point_mm).replace("-", "−") + " mm"
 
 
 @dataclass(frozen=True)

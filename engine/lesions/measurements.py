@@ -17,6 +17,7 @@ from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.geometry import Point
 from lesionlens.engine.imaging.roles import PET_ROLES, ROLE_NAMES, Role
 from lesionlens.engine.imaging.volume import Mask, Volume
+from lesionlens.engine.lesions.burden.twins import without_twins
 from lesionlens.engine.lesions.findings import Findings, Sphere
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.shapes import ball, largest_axial_diameter
@@ -136,7 +137,7 @@ def measure_burden(exam: Exam, findings: Findings) -> Summary:
         return Summary()
     suv = exam.aligned(Role.SUV)
     spheres = {each.id: found for each in findings.spheres if (found := _in_sphere(suv, each))}
-    masks = [lesion.mask for lesion in findings.kept if lesion.mask is not None]
+    masks = [lesion.mask for lesion in without_twins(findings) if lesion.mask is not None]
     if not masks:
         return Summary(spheres=spheres)
     voxels = np.unique(np.concatenate([_imaged(suv, mask) for mask in masks]))

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from lesionlens.engine.imaging import Choices
+from lesionlens.engine.imaging import Choices, Mask
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.store.database import database_path, transaction
 from lesionlens.engine.store.rows import read_work
@@ -19,6 +19,8 @@ class LabelledLesion:
     """The folder or file from which the study was last opened."""
     choices: Choices
     use_alignment: bool
+    gland: Mask | None
+    """As the reader drew or corrected it."""
 
 
 def labelled_lesions() -> list[LabelledLesion]:
@@ -40,6 +42,7 @@ def labelled_lesions() -> list[LabelledLesion]:
             source=Path(os.fsdecode(source)),
             choices=work.choices,
             use_alignment=work.use_alignment,
+            gland=work.findings.gland,
         )
         for (_, uid, patient_id, source), work in zip(studies, works, strict=True)
         for lesion in work.findings.lesions

@@ -2,6 +2,7 @@
 
 import json
 import math
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -72,27 +73,25 @@ def print_json(result: Mapping[str, object]) -> None:
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     """A `Progress` that draws a bar on a terminal, and otherwise names each stage once."""
+    named: set[str] = set()
+
+    def name_once(stage: str, _done: int, _total: int) -> None:
+        if stage not in named:
+            named.add(stage)
+            click.echo(stage, err=True)
+
+    if not sys.stderr.isatty():
+        yield name_once
+        return
     import rich.console
     import rich.markup
     import rich.progress
 
+    def draw(stage: str, done: int, total: int) -> None:
+        text = rich.markup.escape(stage)
+        bars.update(task, description=text, completed=done, total=total or None)
+
     console = rich.console.Console(stderr=True)
-    bars = rich.progress.Progress(
-        console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
-    )
-    task = bars.add_task("", total=None)
-    named: set[str] = set()
-
-    def report(stage: str, done: int, total: int) -> None:
-        if console.is_terminal:
-            text = rich.markup.escape(stage)
-            bars.update(task, description=text, completed=done, total=total or None)
-        elif stage not in named:
-            named.add(stage)
-            click.echo(stage, err=True)
-
-    if console.is_terminal:
-        with bars:
-            yield report
-    else:
-        yield report
+    with rich.progress.Progress(console=console, transient=True, redirect_stdout=False) as bars:
+        task = bars.add_task("", total=None)
+        yield draw

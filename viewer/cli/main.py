@@ -14,7 +14,7 @@ from lesionlens.viewer.cli.streams import tolerate_code_page
 
 _COMMANDS = (
     "open", "demo", "scan", "convert", "gland", "find", "measure", "predict", "export",
-    "train", "evaluate", "models", "describe", "mrmc", "doctor",
+    "compare", "pacs", "train", "evaluate", "models", "describe", "study", "mrmc", "doctor",
 )  # fmt: skip
 _GROUP_FLAGS = ("-h", "--help", "--version")
 _POINT = re.compile(r"[-+−]?[\d.]+(,\s*[-+−]?[\d.e+-]+){2}")

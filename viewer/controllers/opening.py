@@ -15,6 +15,7 @@ from lesionlens import engine
 from lesionlens.engine.imaging import Exam, Point, Role, Scan, Study, Volume
 from lesionlens.engine.imaging.selection import named_studies, pick_study
 from lesionlens.engine.progress import Progress
+from lesionlens.engine.reader_study.file_kinds import is_reader_study_file
 from lesionlens.engine.redaction import without_paths
 from lesionlens.engine.scratch import ScratchFolder
 from lesionlens.viewer.jobs import Job, Jobs
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from lesionlens.engine.opening import OpenExam
 
 _LANE = "load"
-_READER_STUDY_SUFFIXES = (".llstudy", ".llreader")
 
 
 class Opening(QObject):
@@ -46,7 +46,7 @@ class Opening(QObject):
 
     def open(self, path: Path, study_uid: str = "", *, click_mm: Point | None = None) -> None:
         """Scan a path and show one of its studies. If that fails, what is open stays open."""
-        if path.suffix.lower() in _READER_STUDY_SUFFIXES:
+        if is_reader_study_file(path):
             self._state.dock_requested.emit("Reader study")
             self._state.reader_study_requested.emit(path)
             return

@@ -84,7 +84,7 @@ class Suggesting(QObject):
 
     def _show(self, candidates: tuple[Candidate, ...]) -> None:
         self._state.suggestions = candidates
-        self._state.dock_requested.emit("Lesions")
+        self._state.dock_requested.emit("Lesion")
 
     def _refuse(self, why: str) -> None:
         self._wanted = False

@@ -36,15 +36,18 @@ class LesionCard(QWidget):
         self.facts, self.warnings = Remark(), Remark("warning")
         self.form = PiradsDock(state, jobs)
         self.model = ModelPanel(state, brief=True)
-        self.bars = Bars(most_rows=_STRONGEST_VIEWS)
+        self.bars = Bars(least_rows=_STRONGEST_VIEWS)
         self._more = look.link("All reasons…", lambda: state.dock_requested.emit("Explanation"))
 
         self._anatomy.setLayout(anatomy := row(AnatomyPanel(state)))
         anatomy.setContentsMargins(0, 0, 0, 0)
         top = row(self._colour, self.heading, self.keep)
         top.setStretch(1, 1)
+        self.keep.setFixedWidth(52)
         lesion = (top, self.facts, self.warnings, self.form, self.model, self.bars, self._more)
-        scrolling_column(self, self._anatomy, *lesion, STRETCH).setSpacing(3)
+        column = scrolling_column(self, self._anatomy, *lesion, STRETCH)
+        column.setSpacing(3)
+        column.setStretchFactor(self.bars, 1)
 
         offer_pictures(self, state, "lesion", caption=self.model.caption)
         connect_all(
@@ -72,9 +75,10 @@ class LesionCard(QWidget):
             self.warnings.say()
             return
         measured = state.measurements.get(lesion.id)
-        place = measured and measured.location
+        suggested = f"{measured.location} (suggested)" if measured and measured.location else ""
+        place = (lesion.pirads and lesion.pirads.location) or suggested
         self._colour.setPixmap(swatch(lesion.colour).pixmap(12, 12))
-        self.heading.setText(f"{lesion.name} · {place} (suggested)" if place else lesion.name)
+        self.heading.setText(f"{lesion.name} · {place}" if place else lesion.name)
         self.facts.say(*(measurements_in_brief(measured) if measured else ("…", " ")))
         self.warnings.say(*(measured or lesion).warnings)
 

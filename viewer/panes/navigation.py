@@ -65,6 +65,7 @@ class Navigator(QObject):
         self.prior_match = ""
         """How the prior's position was matched to the open exam's, to tell the reader."""
         state.cursor_mm_changed.connect(self._announce_cursor)
+        self.changed.connect(self._publish_prior_cursor)
 
     @property
     def prior_is_linked(self) -> bool:
@@ -158,6 +159,11 @@ class Navigator(QObject):
         roles = state.exam.volumes if state.exam else state.study.roles if state.study else {}
         is_prostate = Role.T2 in roles and (Role.ADC in roles or Role.DWI in roles)
         return _on_the_gland(field) if is_prostate else _whole(field)
+
+    def _publish_prior_cursor(self) -> None:
+        if self._state.prior:
+            linked = self.own.shifted(self._prior_offset_mm)
+            self._state.prior_cursor_mm = self._viewpoints.get(PRIOR, linked).cursor_mm
 
     def _announce_cursor(self) -> None:
         self.cursor_moved.emit(self._moving_along)

@@ -249,7 +249,7 @@ class SlicePane(ImagePane):
         marks = Marks(painter, scene.viewport, scene.slices.step_mm / 2, light=scene.layer.is_pet)
         if scene.has_findings and display.outlines:
             self._draw_anatomy(marks, scene)
-            for lesion in state.findings.lesions:
+            for lesion in (*state.references, *state.findings.lesions):
                 mask, selected = lesion.mask, lesion.id == state.selected_id
                 edge = outline_of(mask, plane) if mask else None
                 marks.lesion(lesion, edge, selected=selected, filled=display.filled)
@@ -260,6 +260,12 @@ class SlicePane(ImagePane):
                 marks.ruler(ruler, selected=ruler.id == state.selected_ruler_id)
             for sphere in state.findings.spheres:
                 marks.sphere(sphere)
+        elif scene.layer.space == PRIOR and display.outlines:
+            for lesion in state.prior_lesions:
+                mask = lesion.mask
+                edge = mask and self.cached((mask, plane), partial(outline_of, mask, plane))
+                marks.lesion(lesion, edge, selected=lesion.id == state.selected_id)
+            marks.names()
         if scene.has_findings and state.tool in _BRUSHES and self.pointer:
             marks.circle(self.pointer, display.brush_mm / 2, theme.ACCENT)
         if display.outlines:

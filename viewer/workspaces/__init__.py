@@ -25,14 +25,14 @@ class Workspace:
 PROSTATE = Workspace(
     name="prostate",
     job="Read",
-    left=(Tabs(("Studies",)),),
-    right=(Tabs(("Lesion", "Explanation", "Lesions")),),
+    left=(Tabs(("Studies", "Worklist"), 0.48), Tabs(("Sector map",), 0.52)),
+    right=(Tabs(("Lesion", "Explanation", "Lesions", "Report")),),
 )
 LUNG = Workspace(
     name="lung",
     job="Read",
-    left=(Tabs(("Studies",)),),
-    right=(Tabs(("Lesion", "Explanation", "Lesions", "PET")),),
+    left=(Tabs(("Studies", "Worklist")),),
+    right=(Tabs(("Lesion", "Explanation", "Lesions", "PET", "Report")),),
 )
 TRAIN = Workspace(name="train", job="Train", centre="Train")
 READER_STUDY = Workspace(

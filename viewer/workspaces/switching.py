@@ -32,7 +32,8 @@ class Switching(QObject):
         window.menuBar().setCornerWidget(self.tabs)
         arranging.prepare(window)
 
-        self.tabs.currentChanged.connect(lambda index: self.show_job(self.tabs.tabText(index)))
+        for signal in (self.tabs.currentChanged, self.tabs.tabBarClicked):
+            signal.connect(lambda index: index >= 0 and self.show_job(self.tabs.tabText(index)))
         state.open_requested.connect(self._expect_review)
         state.opened.connect(self._follow_study)
         state.blinding_changed.connect(self._follow_sitting)
@@ -81,7 +82,7 @@ class Switching(QObject):
 
     def dock(self, title: str) -> QWidget:
         """Bring a dock to the front, with its workspace, and return what it holds."""
-        if title in JOBS:
+        if title in JOBS and self._is_away(title):
             self.show_job(title)
         elif self.current.centre and self._is_away(title):
             self.show_job(self._reading.job)

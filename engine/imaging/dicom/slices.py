@@ -94,7 +94,7 @@ def _slice(file: DicomFile, tags: Tags, number: int, *, placed: bool) -> Slice:
         or tags.moment_s("AcquisitionDateTime"),
         padding=_padding(tags, file.encoding),
     )
-    scale_slope = tags.positive("PhilipsScaleSlope") if modality == "MR" else None
+    scale_slope = _scale_slope(tags) if modality == "MR" else None
     b_value = _b_value(tags) if modality == "MR" else None
     return Slice(
         _with_pet_timing(frame, tags) if modality == "PT" else frame,
@@ -114,6 +114,13 @@ def _slice(file: DicomFile, tags: Tags, number: int, *, placed: bool) -> Slice:
         tags.number("TriggerTime"),
         scale_slope and 1 / (scale_slope * slope),
     )
+
+
+def _scale_slope(tags: Tags) -> float | None:
+    """Philips' own, or what a de-identified copy states in its place."""
+    mappings = tags.items("RealWorldValueMappingSequence")
+    slopes = (m.positive("RealWorldValueSlope") for m in mappings if m.text("LUTLabel") == "SIGNAL")
+    return tags.positive("PhilipsScaleSlope") or next((1 / each for each in slopes if each), None)
 
 
 def _is_orthonormal(orientation: tuple[float, ...]) -> bool:

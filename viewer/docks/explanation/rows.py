@@ -47,9 +47,10 @@ class ViewRows(QWidget):
     pointed = Signal(object)
     """The (view, class) indices under the mouse, or None."""
 
-    def __init__(self, most_rows: int | None = None) -> None:
+    def __init__(self, least_rows: int | None = None) -> None:
+        """With `least_rows`, it leaves out the weakest views that it has no room for."""
         super().__init__()
-        self._most_rows = most_rows
+        self._least_rows = least_rows
         self.answer: Answer | None = None
         self._pointed: tuple[int, int] | None = None
         self._title, self._small = look.font(bold=True), look.font(_SMALL)
@@ -65,7 +66,7 @@ class ViewRows(QWidget):
         if answer:
             least_row_px = self._line_px - 2
             self.setMinimumHeight(
-                self._head_px + len(answer.card.views[: self._most_rows]) * least_row_px
+                self._head_px + len(answer.card.views[: self._least_rows]) * least_row_px
             )
             self.setMinimumWidth(len(answer.card.classes) * _NARROWEST_PX)
         self.update()
@@ -87,7 +88,8 @@ class ViewRows(QWidget):
     def columns(self, answer: Answer) -> list[ClassColumn]:
         values, names = self.plotted(answer), answer.card.view_names
         width = (self.width() + _GAP_PX) / len(answer.card.classes) - _GAP_PX
-        height = min(self.height() - self._head_px, len(names[: self._most_rows]) * _TALLEST_ROW_PX)
+        height = min(self.height() - self._head_px, len(names) * _TALLEST_ROW_PX)
+        rows = self._least_rows and max(self._least_rows, height // (self._line_px + 2))
         widest = max(map(QFontMetrics(self._italic).horizontalAdvance, names))
         name_px = min(widest + 8, 0.45 * width)
         lows, highs = values.min(axis=(0, 1)).clip(max=0), values.max(axis=(0, 1)).clip(min=0)
@@ -99,9 +101,7 @@ class ViewRows(QWidget):
             px_per_unit = plot.width() / span
             zero_px = plot.center().x() - (lows[side] + highs[side]) / 2 * px_per_unit
             order = np.argsort(-np.abs(values[..., side]).mean(axis=0), kind="stable")
-            columns.append(
-                ClassColumn(side, box, plot, order[: self._most_rows], zero_px, px_per_unit)
-            )
+            columns.append(ClassColumn(side, box, plot, order[:rows], zero_px, px_per_unit))
         return columns
 
     def paintEvent(self, event: QPaintEvent) -> None:
