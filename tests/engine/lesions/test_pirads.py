@@ -3,8 +3,10 @@ import itertools
 import pytest
 
 from lesionlens.engine.lesions.findings import Findings
+from lesionlens.engine.lesions.gland_volume import gland_volume
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.pirads import PiradsScores, category
+from tests.support.scenes import prostate_exam
 
 SCORES = (1, 2, 3, 4, 5, "X")
 CONTRASTS = ("negative", "positive", "X")
@@ -80,5 +82,6 @@ def test_a_lesion_is_scored_once_nothing_is_left_to_enter():
 
 def test_gland_volume_and_psa_density():
     findings = Findings(gland_mm=(50, 40, 45), psa_ng_ml=7.02)
-    assert (findings.gland_ml, findings.psa_density) == pytest.approx((46.8, 0.15))
-    assert Findings(gland_mm=(50, 40, 0), psa_ng_ml=7.0).psa_density is None
+    gland = gland_volume(prostate_exam(), findings)
+    assert (gland.volume_ml, gland.psa_density) == pytest.approx((46.8, 0.15))
+    assert gland_volume(prostate_exam(), Findings(gland_mm=(50, 40, 0), psa_ng_ml=7.02)) is None
