@@ -43,7 +43,7 @@ class Status(StrEnum):
 class Reading:
     """One lesion on one scan. SUVs are by body weight, whatever kind is shown."""
 
-    point_mm: Point
+    centroid_mm: Point
     diameter_mm: float
     volume_ml: float
     settings: OutlineSettings | None = None
@@ -121,6 +121,8 @@ class FollowUp:
     prior_key: str = ""
     """Tells the prior from any other study, and names no patient."""
     prior_date: str = ""
+    cautions: tuple[str, ...] = ()
+    """About the two studies' patient and dates, as they stood when it was begun."""
     prior: Visit | None = None
     """None until the two studies have been registered."""
     matches: tuple[Match, ...] = ()
@@ -129,7 +131,7 @@ class FollowUp:
     new_uptake_mm: tuple[Point, ...] = ()
     """The current PET's hot spots that the prior lacks, the hottest first."""
     warnings: tuple[str, ...] = ()
-    """About the pair: its patient, its dates and its registration."""
+    """Of the registration and the matching."""
     precise: Precise | None = None
     baseline_sum_mm: float | None = None
     smallest_sum_mm: float | None = None

@@ -77,9 +77,10 @@ class MipPane(ImagePane):
         coat = self.coat(image, viewport, self.windowing(layer), layer.palette)
         self.draw_picture(painter, layer, coat)
         if context.display.outlines:
-            # The pane is white, but what is outlined on it is dark.
-            marks = Marks(painter, viewport, math.inf, light=False)
+            marks = Marks(painter, viewport, math.inf, light=True)
             self._draw_lesions(marks, viewport.plane)
+            # Names lie on white, but outlines on dark uptake, where they need their full colours.
+            self._draw_lesions(Marks(painter, viewport, math.inf, light=False), viewport.plane)
             marks.names()
             marks.cursor(context.navigator.own.cursor_mm)
         legend = Legend(painter, self.size(), light=True)
@@ -136,9 +137,9 @@ class MipPane(ImagePane):
         own = [each for each in findings.lesions if not (each.overlay or each.id in twins)]
         for lesion in (*proposals(findings), *own):
             mask, is_selected = lesion.mask, state.selected_id in (lesion.id, twin_id(lesion))
-            edge = mask and self.cached((mask, projection), partial(_edge, mask, projection, plane))
+            edge = self.cached((mask, projection), partial(_edge, mask, projection, plane))
             named = replace(lesion, name="") if lesion.overlay and not is_selected else lesion
-            marks.lesion(named, edge, selected=is_selected, filled=is_selected)
+            marks.lesion(named, edge, selected=is_selected)
 
     def _go(self, viewpoint: Viewpoint) -> None:
         self.context.navigator.go(MIP, viewpoint)
@@ -171,5 +172,5 @@ class MipPane(ImagePane):
         self.update()
 
 
-def _edge(mask: Mask, projection: Projection, plane: Plane) -> Outline | None:
-    return outline_of(shadow(mask, projection), plane)
+def _edge(mask: Mask | None, projection: Projection, plane: Plane) -> Outline | None:
+    return outline_of(shadow(mask, projection), plane) if mask else None

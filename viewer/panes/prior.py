@@ -70,11 +70,13 @@ class PriorMatch(QObject):
         follow_up, there = self._state.findings.follow_up, None
         if lesion and follow_up and follow_up.prior_key == key_of(prior.study):
             there = follow_up.match(lesion.id).prior
-        if (at := (lesion and lesion.id, there and there.point_mm)) == self._linked_at:
+        if (at := (lesion and lesion.id, there and there.centroid_mm)) == self._linked_at:
             return
         self._linked_at = at
-        if lesion and there:
-            navigator.match_prior(np.subtract(there.point_mm, lesion.point_mm), _AT_LESION)
+        if lesion and lesion.mask and there:
+            # An outline that is in doubt may reach far from its lesion.
+            here_mm = lesion.point_mm if lesion.warnings else lesion.mask.centroid_mm
+            navigator.match_prior(np.subtract(there.centroid_mm, here_mm), _AT_LESION)
         elif self._rigid is not None:
             here_mm = lesion.point_mm if lesion else navigator.own.cursor_mm
             there_mm = np.linalg.solve(self._rigid, (*here_mm, 1))[:3]

@@ -59,6 +59,7 @@ def compare(
     masks = [lesion.mask for lesion in findings.kept if lesion.mask]
     unmarked_mm = [at for at in follow_up.new_uptake_mm if not any(m.contains(at) for m in masks)]
     warnings = (
+        *follow_up.cautions,
         *follow_up.warnings,
         *(metabolic.warnings if metabolic else ()),
         *(anatomic.warnings if anatomic else ()),
@@ -90,13 +91,13 @@ def _unmarked_uptake(spots: Sequence[Point]) -> Iterator[str]:
 
 
 def _lesion_doubts(changes: Sequence[Change]) -> Iterator[str]:
-    shared = Counter(each.prior.point_mm for each in changes if each.prior and each.counts)
+    shared = Counter(each.prior.centroid_mm for each in changes if each.prior and each.counts)
     for each in changes:
         if each.status in _ADVICE and each.status is not each.match.decisions.status:
             yield f"{each.name} {_ADVICE[each.status]}."
         if not each.counts:
             continue
-        if each.prior and shared[each.prior.point_mm] > 1:
+        if each.prior and shared[each.prior.centroid_mm] > 1:
             yield f"{each.name} and another lesion are one lesion in the prior."
         if each.prior and each.current and _method(each.prior) != _method(each.current):
             yield f"{each.name} was outlined another way in the prior, which may change its size."

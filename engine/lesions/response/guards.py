@@ -23,7 +23,7 @@ def objections(study: Study, prior: Study) -> list[str]:
 
 
 def begin_follow_up(study: Study, prior: Study, *, as_given: bool = False) -> FollowUp:
-    """An empty one. What `as_given` overrules stays among its warnings."""
+    """An empty one. What `as_given` overrules stays among its cautions."""
     warnings = objections(study, prior)
     if warnings and not as_given:
         raise InputError(" ".join(warnings))
@@ -39,4 +39,4 @@ def begin_follow_up(study: Study, prior: Study, *, as_given: bool = False) -> Fo
         warnings.append("A study has no date, so their order was not checked.")
     elif study.date == prior.date:
         warnings.append("The two studies have the same date, so their order was not checked.")
-    return FollowUp(prior_key=key_of(prior), prior_date=prior.date, warnings=tuple(warnings))
+    return FollowUp(prior_key=key_of(prior), prior_date=prior.date, cautions=tuple(warnings))

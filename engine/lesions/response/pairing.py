@@ -81,20 +81,9 @@ class Pairing:
     def follow(self, findings: Findings, old: FollowUp, progress: Progress = silent) -> Followed:
         """Take all of the prior's numbers anew. Of `old`, the reader's decisions are kept."""
         progress("Registering the prior", 0, 0)
-        is_registered = self.motion.whole.accepted
+        warnings = self._warnings()
         lesions, earlier = without_twins(findings), self._earlier(findings, old)
-        places, found = {}, {}
-        for done, lesion in enumerate(lesions):
-            progress("Matching lesions", done, len(lesions))
-            if place := self._place_in_prior(lesion, old.match(lesion.id)):
-                places[lesion.id] = place.point_mm
-                if there := self._in_prior(lesion, old.match(lesion.id), place, earlier):
-                    found[lesion.id] = there
-        found = parted(self._prior, found, earlier)
-        unclaimed = [each for each in earlier if each not in found.values()]
-        # The reader may have matched a carried lesion to another than the one that it came from.
-        found |= {each.id + "'" * (each.id in places): each for each in unclaimed}
-
+        places, found = self._look_back(lesions, old, earlier, progress)
         matches, carried_over = list[Match](), {}
         ids, seen = [each.id for each in lesions], {each.prior_name for each in old.matches}
         for id_ in dict.fromkeys([*ids, *found]):
@@ -107,26 +96,48 @@ class Pairing:
                 if again and id_ not in ids and there.name not in seen:
                     carried_over[id_] = again
             matches.append(match)
-
-        notes = [
-            each for each in old.warnings if each not in (_UNREGISTERED, _BY_GLANDS, _NOT_BASELINE)
-        ]
-        notes += [_UNREGISTERED] * (not is_registered) + [_BY_GLANDS] * self.motion.is_by_glands
-        notes += [_NOT_BASELINE] * bool(self._marked.follow_up and self._exam.kind != "prostate")
         follow_up = replace(
             old,
-            prior=visit_of(self._prior_study, self._prior, self._marked, self.liver_mm(findings)),
+            prior=visit_of(self._prior_study, self._prior, self._marked, self._liver_mm(findings)),
             matches=tuple(matches),
             added_mm=tuple(
                 at for at in old.added_mm if any(e.id == _id_now(str(at)) for e in earlier)
             ),
             new_uptake_mm=self._new_uptake_mm,
-            warnings=tuple(notes),
+            warnings=warnings,
         )
         carried_over = parted(self._exam, carried_over, lesions)
         return Followed(follow_up, tuple(dict.fromkeys(carried_over.values())), found)
 
-    def liver_mm(self, findings: Findings) -> Point | None:
+    def _warnings(self) -> tuple[str, ...]:
+        holds = {
+            _UNREGISTERED: not self.motion.whole.accepted,
+            _BY_GLANDS: self.motion.is_by_glands,
+            _NOT_BASELINE: self._marked.follow_up and self._exam.kind != "prostate",
+        }
+        return tuple(filter(holds.get, holds))
+
+    def _look_back(
+        self,
+        lesions: Sequence[Lesion],
+        old: FollowUp,
+        earlier: Sequence[Lesion],
+        progress: Progress,
+    ) -> tuple[dict[str, Point], dict[str, Lesion]]:
+        """By id: where each was looked for, and what was found, with what the prior alone has."""
+        places, found = {}, {}
+        for done, lesion in enumerate(lesions):
+            progress("Matching lesions", done, len(lesions))
+            if place := self._place_in_prior(lesion, old.match(lesion.id)):
+                places[lesion.id] = place.point_mm
+                if there := self._in_prior(lesion, old.match(lesion.id), place, earlier):
+                    found[lesion.id] = there
+        found = parted(self._prior, found, earlier)
+        unclaimed = [each for each in earlier if each not in found.values()]
+        # The reader may have matched a carried lesion to another than the one that it came from.
+        return places, found | {each.id + "'" * (each.id in places): each for each in unclaimed}
+
+    def _liver_mm(self, findings: Findings) -> Point | None:
         """The prior's own sphere; else the current one, carried; else a suggestion in its place."""
         own, current = liver_centre_mm(self._marked), liver_centre_mm(findings)
         if own or current is None or Role.SUV not in self._prior.volumes:

@@ -29,7 +29,7 @@ def reading_of(
         long_mm, short_mm = ct.diameter_mm, short_axis_mm(on_ct.mask, ct.diameter_ends_mm)
         warnings += ct.warnings
     return Reading(
-        point_mm=lesion.point_mm,
+        centroid_mm=measured.centroid_mm,
         diameter_mm=measured.diameter_mm,
         volume_ml=measured.volume_ml,
         settings=lesion.settings,

@@ -114,7 +114,7 @@ def _targets(
     for each in sorted(changes, key=lambda each: -(sizes[each.match.lesion_id][0] or 0)):
         least_mm = _MEASURABLE_NODE_MM if each.organ == NODES else _MEASURABLE_MM
         if round(sizes[each.match.lesion_id][0] or 0, 1) >= least_mm:
-            key = each.prior.point_mm if each.prior else each.match.lesion_id
+            key = each.prior.centroid_mm if each.prior else each.match.lesion_id
             fragments.setdefault(key, []).append(each)
     chosen, in_organ = list[list[Change]](), Counter[str]()
     for group in fragments.values():

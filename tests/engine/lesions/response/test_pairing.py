@@ -184,3 +184,15 @@ def test_a_prostate_lesion_is_followed_with_its_category_and_may_be_new_or_gone(
     gone = followed(later(clear, motion), exam, marked=Findings.of([scored]))[1]
     assert statuses(gone) == [Status.RESOLVED]
     assert statuses(followed(later(exam), clear, [scored])[1]) == [Status.NEW]
+
+
+def test_a_lung_that_has_moved_within_the_body_is_followed_there(lung_phantom):
+    prior = engine.open_study(lung_phantom.folder / "02")
+    point_mm = lung_phantom.lesions[0].centre_mm
+
+    def breathed(values, positions_mm):
+        return np.where(positions_mm[..., 0] < -25, np.roll(values, 4, axis=0), values)
+
+    motion, here_mm = Motion(altered(prior, Role.CT, breathed), prior), np.add(point_mm, (0, 0, 12))
+    assert moved(point_mm, motion.whole.rigid) != pytest.approx(here_mm, abs=3)
+    assert moved(here_mm, motion.to_prior(tuple(here_mm))) == pytest.approx(point_mm, abs=1.5)

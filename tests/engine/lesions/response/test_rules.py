@@ -40,7 +40,7 @@ def change(name, before, after, status=Status.FOLLOWED, organ="", **decided):
 
     def reading(value):
         sizes = {"long_axis_mm": value, "short_axis_mm": value / 2, "diameter_mm": value}
-        return Reading(point_mm=(ord(name), 0, 0), volume_ml=1, suv_peak=value, **sizes)
+        return Reading(centroid_mm=(ord(name), 0, 0), volume_ml=1, suv_peak=value, **sizes)
 
     now = None if status is Status.RESOLVED else reading(after)
     match = Match(lesion_id=name, decisions=Decisions(**decided))
@@ -202,7 +202,7 @@ def test_another_patient_or_order_is_refused_and_never_forgotten(fields, word):
     prior = replace(NOW, **{"uid": "2", "date": "2023-01-01", **fields})
     with pytest.raises(InputError, match=word):
         begin_follow_up(NOW, prior)
-    (warning,) = begin_follow_up(NOW, prior, as_given=True).warnings
+    (warning,) = begin_follow_up(NOW, prior, as_given=True).cautions
     assert word in warning
 
 
