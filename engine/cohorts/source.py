@@ -1,7 +1,7 @@
 """The places from which a cohort can come."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lesionlens.engine.cohorts.cohort import Images, Row
@@ -42,6 +42,15 @@ def read_rows(
     )
 
 
+def borrowed_rows(paths: Sequence[Path]) -> tuple[Row, ...]:
+    """Other cohorts' rows, without their labels and columns."""
+    return tuple(
+        replace(row, place=f"pretraining {row.place}", label="", columns={}, borrowed=True)
+        for path in paths
+        for row in read_rows(CohortSource(path))
+    )
+
+
 def _labelled_rows() -> tuple[Row, ...]:
     rows = tuple(
         Row(
@@ -56,6 +65,7 @@ def _labelled_rows() -> tuple[Row, ...]:
                 must_match=True,
             ),
             lesion=saved.lesion,
+            gland=saved.gland,
             label=saved.lesion.pathology.strip(),
         )
         for saved in labelled_lesions()

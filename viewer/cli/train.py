@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from lesionlens import engine
 from lesionlens.engine.cohorts.about import About
@@ -17,9 +17,10 @@ from lesionlens.engine.cohorts.presets import CUSTOM, PRESETS
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.models.classifier.recipe import RECIPES
 from lesionlens.engine.progress import Progress, silent
-from lesionlens.engine.training.events import Event, Notice
+from lesionlens.engine.training.events import Event, Notice, OnEvent
 from lesionlens.engine.training.folds import require_trainable
 from lesionlens.engine.training.processes import is_leader
+from lesionlens.engine.training.schedules import SCHEDULE_NAMES, scheduled
 from lesionlens.engine.training.settings import Settings
 from lesionlens.engine.training.sharing import REPORT_FILE
 from lesionlens.viewer.cli import cohort_options as cohorts
@@ -38,7 +39,12 @@ def numbers(text: str) -> tuple[float, ...]:
 
 _SETTINGS: dict[str, tuple[click.ParamType[Any] | Callable[[str], object], str]] = {
     "method": (click.Choice(["classtta", "byol"], False), "By default, the preset's."),
-    "backbone": (str, "A timm name. By default efficientnet_b0, or resnet50 for BYOL."),
+    "schedule": (
+        click.Choice(["auto", "short", "article"]),
+        "article: the networks and epochs of the articles, which take days without a GPU. auto: "
+        "that on an NVIDIA GPU, and else short.",
+    ),
+    "backbone": (str, "A timm name. The articles' are efficientnet_b0, and resnet50 for BYOL."),
     "folds": (int, "Outer folds of the cross-validation."),
     "epochs": (int, "Of training with labels."),
     "pretrain_epochs": (int, "Of BYOL, without labels."),
@@ -71,13 +77,15 @@ def _settings_options(callback: Callback) -> Callback:
     @functools.wraps(callback)
     def with_settings(options: CohortOptions, preset: str, **others: object) -> object:
         given = {name: value for name in _SETTINGS if (value := others.pop(name)) is not None}
-        settings = TypeAdapter(Settings).validate_python({"method": PRESETS[preset].method} | given)
+        settings = scheduled({"method": PRESETS[preset].method} | given)
         return callback(options, preset=preset, settings=settings, **others)
 
     decorated: Callback = with_settings
     for name, (kind, text) in reversed(_SETTINGS.items()):
         default = getattr(Settings, name)
-        shown = f"{text}  [default: {default}]" if default and name != "method" else text
+        whose = "the articles'" if name.endswith(("epochs", "learning_rate")) else "default"
+        is_plain = default and name not in ("method", "schedule")
+        shown = f"{text}  [{whose}: {default}]" if is_plain else text
         flag = f"--{name.replace('_', '-')}"
         decorated = click.option(flag, type=kind, is_flag=kind is bool, help=shown)(decorated)
     return decorated
@@ -91,10 +99,17 @@ def _settings_options(callback: Callback) -> Callback:
 @click.option("--channels", default="", metavar="ROLE,...", help="Keep only these: ct, for one.")
 @click.option("--classes", default="", metavar="A,B,C", help="Tell these apart; positive last.")
 @click.option("--one-click", is_flag=True, help="Also score lesions with one-click outlines.")
+@click.option(
+    "--pretrain-on", type=PATH, multiple=True, metavar="COHORT", help="More lesions for BYOL alone."
+)
 @click.option("--about", type=PATH, metavar="FILE.json", help="The card's words.")
+@click.option(
+    "--versus", type=PATH, multiple=True, metavar="DIR", help="Compare with this run's results."
+)
 @click.option("--checkpoints", type=PATH, metavar="DIR", help="Keep checkpoints here for good.")
 @click.option("--watched", is_flag=True, hidden=True)
 @cohorts.split_option
+@cohorts.paper_option
 @json_option
 @cohorts.cohort_options
 @_settings_options
@@ -108,7 +123,10 @@ def command(
     channels: str,
     classes: str,
     one_click: bool,
+    pretrain_on: tuple[Path, ...],
     about: Path | None,
+    versus: tuple[Path, ...],
+    paper: Path | None,
     checkpoints: Path | None,
     watched: bool,
     split_by: tuple[str, ...],
@@ -124,6 +142,8 @@ def command(
 
     if output is None and not check_only:
         raise click.UsageError("Name the model's folder with -o.")
+    if pretrain_on and settings.method != "byol":
+        raise click.UsageError("--pretrain-on goes with --method byol.")
     options = dataclasses.replace(
         options,
         preset=PRESETS[preset],
@@ -131,30 +151,47 @@ def command(
         channels=tuple(channels.lower().replace(",", " ").replace("+", " ").split()),
         classes=tuple(filter(None, map(str.strip, classes.split(",")))),
         one_click=one_click,
+        pretrain_on=pretrain_on,
         about=_read_about(about) if about else options.about,
     )
     folder = None if check_only else output
+    # A check only allows for the features' time, and only the leader fits baselines.
+    features = options.radiomics and not options.source.is_patches
+    options = dataclasses.replace(options, radiomics=features and not check_only and is_leader())
+
+    def estimate(prepared: Prepared) -> float:
+        from lesionlens.engine.training import model_folder
+
+        return model_folder.estimate(prepared, settings, radiomics=features)
+
+    def train(prepared: Prepared, on_event: OnEvent) -> Trained | Pretrained | None:
+        assert folder is not None
+        return engine.train(
+            prepared, folder, settings, on_event, split_by=split_by, versus=versus, paper=paper,
+            checkpoints=checkpoints,
+        )  # fmt: skip
+
     if watched:
-        raise click.exceptions.Exit(train_watched.run(options, settings, folder, split_by))
+        status = train_watched.run(options, settings, estimate, train if folder else None)
+        raise click.exceptions.Exit(status)
     with progress_bar() as progress:
         prepared = prepare(options, progress if is_leader() else silent)
     if is_leader():
         cohorts.echo_check(prepared.check, in_full=check_only and not as_json)
     if folder is None:
-        _estimate(prepared, settings, as_json=as_json)
+        _check(prepared, settings, estimate, as_json=as_json)
         return
     require_trainable(prepared.patch_set, settings)
 
     with progress_bar() as progress:
-        on_event = functools.partial(_show, progress)
-        outcome = engine.train(
-            prepared, folder, settings, on_event, split_by=split_by, checkpoints=checkpoints
-        )
+        outcome = train(prepared, functools.partial(_show, progress))
     if outcome:
         _report(outcome, prepared.check, folder, splits=bool(split_by), as_json=as_json)
 
 
-def _estimate(prepared: Prepared, settings: Settings, *, as_json: bool) -> None:
+def _check(
+    prepared: Prepared, settings: Settings, estimate: Callable[[Prepared], float], *, as_json: bool
+) -> None:
     """A cohort that cannot be trained on is a result of the check, and no refusal."""
     seconds, obstacle = None, ""
     try:
@@ -162,13 +199,21 @@ def _estimate(prepared: Prepared, settings: Settings, *, as_json: bool) -> None:
     except InputError as error:
         obstacle = str(error)
     else:
-        from lesionlens.engine.training.model_folder import estimate
-
-        seconds = estimate(prepared, settings)
+        seconds = estimate(prepared)
     if as_json:
-        print_json({**cohorts.check_json(prepared.check), "seconds": seconds, "obstacle": obstacle})
+        print_json(
+            {
+                **cohorts.check_json(prepared.check),
+                "seconds": seconds,
+                "obstacle": obstacle,
+                "schedule": settings.schedule,
+            }
+        )
+    elif seconds:
+        schedule = SCHEDULE_NAMES[settings.schedule]
+        click.echo(f"Training would take {duration_in_words(seconds)}, on {schedule}.")
     else:
-        click.echo(f"Training would take {duration_in_words(seconds)}." if seconds else obstacle)
+        click.echo(obstacle)
 
 
 def _read_about(path: Path) -> About:

@@ -2,11 +2,11 @@
 
 import gzip
 import math
-from contextlib import nullcontext
 from io import BufferedIOBase
 from pathlib import Path
 from typing import Any
 
+import imagecodecs
 import nibabel
 import numpy as np
 from nibabel.spatialimages import HeaderDataError
@@ -48,12 +48,13 @@ def read_header(path: Path) -> Header:
     return Header(shape, volumes, affine[:3, 3], steps_mm, path, least, is_placed, remark)
 
 
-def read_voxels(path: Path) -> NDArray[Any]:
-    """The volumes one after another, each with its columns running fastest."""
+def read_voxels(path: Path, count: int = 0) -> NDArray[Any]:
+    """The volumes one after another, each with its columns running fastest; or the first voxels."""
     with _opened(path) as stream:
         header = _parsed(stream)
         stream.seek(_offset(header))
-        values = read_values(stream, header.get_data_dtype(), math.prod(header.get_data_shape()))
+        count = count or math.prod(header.get_data_shape())
+        values = read_values(stream, header.get_data_dtype(), count)
     if values.dtype.names:
         return np.stack([values[colour] for colour in values.dtype.names])
     slope, intercept = header.get_slope_inter()
@@ -72,11 +73,12 @@ def write(data: NDArray[Any], grid: Grid, path: Path, description: str) -> None:
     image.set_qform(affine, _SCANNER_CODE)
     image.header.set_xyzt_units("mm")
     image.header["descrip"] = description
-    with (
-        path.open("wb") as file,
-        gzip.GzipFile("", "wb", 1, file, mtime=0) if _is_packed(path) else nullcontext(file) as out,
-    ):
-        image.to_stream(out)
+    with path.open("wb") as file:
+        if _is_packed(path):
+            # libdeflate is three times as fast as zlib, and packs better.
+            file.write(imagecodecs.gzip_encode(image.to_bytes(), level=1))
+        else:
+            image.to_stream(file)
 
 
 def motion_from_qform(path: Path) -> Floats | None:

@@ -11,10 +11,12 @@ from PySide6.QtWidgets import QInputDialog, QWidget
 from lesionlens import engine
 from lesionlens.engine.exports.signed import SignedContent
 from lesionlens.engine.imaging.phantom import write_phantom
+from lesionlens.engine.imaging.study import Choices
 from lesionlens.engine.imaging.windowing import Windowing
 from lesionlens.engine.lesions.findings import Findings, Ruler
 from lesionlens.engine.lesions.pirads import PiradsScores
 from lesionlens.engine.store.status import case_statuses
+from lesionlens.viewer.controllers import following
 from lesionlens.viewer.controllers.saving import Saving
 from lesionlens.viewer.controllers.signing import Signing, add_addendum, remember_reader
 from lesionlens.viewer.docks.pirads import PiradsDock
@@ -74,8 +76,8 @@ def click_sector(dock, name, modifier=Qt.KeyboardModifier.NoModifier):
     QTest.mouseClick(dock, Qt.MouseButton.LeftButton, modifier, QPoint(round(x + 3), round(y + 3)))
 
 
-def test_keys_alone_sign_a_negative_exam_with_the_name_asked_once(
-    window, open_study, phantom, monkeypatch
+def test_keys_sign_a_negative_exam_whose_roles_and_alignment_then_stay(
+    window, open_study, settle, phantom, monkeypatch
 ):
     asked = []
     monkeypatch.setattr(QInputDialog, "getText", lambda *_: asked.append(1) or ("Ann", True))
@@ -92,6 +94,13 @@ def test_keys_alone_sign_a_negative_exam_with_the_name_asked_once(
     assert "PI-RADS 1" in signed.document.overall and asked == [1]
     assert signed.viewing.windows == {"adc": Windowing(400, 1400)}
     assert 60 < signed.viewing.width_mm < 120
+    for name, value in (("use_alignment", False), ("choices", Choices({"adc": None}))):
+        window.problem.dismiss()
+        setattr(state, name, value)
+        settle()
+        assert (state.use_alignment, state.choices) == (True, Choices())
+        assert state.exam.alignment and "adc" in state.exam.volumes
+        assert "signed" in window.problem.text
 
 
 def test_suggestions_are_marked_until_one_click_accepts_them_and_the_map_corrects(seat, phantom):
@@ -139,7 +148,7 @@ def test_the_reports_fields_and_rulers_for_the_gland(seat, qtbot):
     qtbot.keyClicks(form.texts["indication"], "<b>ZX81</b> again")
     own.report.preview.click()
     for words in ("<b>ZX81</b> again", "bone lesions: present.", "No extraprostatic"):
-        assert words in own.report.text.toPlainText()
+        assert words in own.report.words.toPlainText()
     own.report.preview.click()
     form.texts["indication"].clearFocus()
     state.hide_identity = True
@@ -154,21 +163,19 @@ def test_once_signed_only_an_addendum_changes_it_and_it_is_back_on_reopening(sea
     state, report = own.state, own.report
     score(own, phantom)
     report.sign.click()
-    said, signed = report.text.toPlainText(), state.findings
+    said, signed = report.words.toPlainText(), state.findings
     assert "Signed by Ann" in said and not own.form.dwi.isEnabled()
     assert (own.problems, state.history.to_undo) == ([], None)
 
     state.delete_lesion()
     state.edit(replace(signed, signature=None), "unsign")
-    state.use_alignment = False
-    state.choices = state.choices.with_role("adc", None)
     state.amend(lambda findings: replace(findings, psa_ng_ml=4))
-    assert state.findings is signed and (state.use_alignment, state.choices.roles) == (True, {})
-    assert len(own.problems) == 4 and all("signed" in each for each in own.problems)
+    assert state.findings is signed
+    assert len(own.problems) == 2 and all("signed" in each for each in own.problems)
     state.click_requested.emit((15, 10, 0))
     state.keep_selected()
     assert [each.provisional for each in state.findings.lesions] == [False, True]
-    assert report.text.toPlainText() == said
+    assert report.words.toPlainText() == said
 
     report.addendum.setPlainText("Biopsy is booked.")
     report.sign.click()
@@ -177,7 +184,7 @@ def test_once_signed_only_an_addendum_changes_it_and_it_is_back_on_reopening(sea
     state.begin(None)
     state.begin(exam.study)
     state.show(exam)
-    assert "ADDENDUM 1\nBiopsy is booked.\nSigned by Ann" in report.text.toPlainText()
+    assert "ADDENDUM 1\nBiopsy is booked.\nSigned by Ann" in report.words.toPlainText()
     assert report.addendum.toPlainText() == "" and not add_addendum(state, " ")
 
 
@@ -189,10 +196,22 @@ def test_two_windows_cannot_sign_past_each_other(seat, phantom):
     first.report.sign.click()
     assert "Not signed: another window" in first.problems.pop()
     first.report.sign.click()
-    assert "PSA 30" in first.report.text.toPlainText()
+    assert "PSA 30" in first.report.words.toPlainText()
     second.state.edit(replace(second.state.findings, psa_ng_ml=3.0), "PSA")
     assert "signed in another window" in second.problems.pop()
-    assert second.report.text.toPlainText() == first.report.text.toPlainText()
+    assert second.report.words.toPlainText() == first.report.words.toPlainText()
+
+
+def test_signing_waits_while_the_follow_up_lags_behind(seat, phantom, jobs, monkeypatch):
+    own, running = seat(), {following.CHANNEL}
+    score(own, phantom)
+    monkeypatch.setattr(jobs, "is_running", running.__contains__)
+    own.report.sign.click()
+    assert own.state.findings.signature is None
+    running.clear()
+    jobs.activity_changed.emit()
+    spin(1)
+    assert own.state.findings.signature
 
 
 @pytest.mark.parametrize("meanwhile", ["nothing", "an edit", "the next case"])
@@ -216,5 +235,5 @@ def test_signing_waits_for_the_model_and_only_for_what_the_reader_saw(
         own.form.dwi.buttons[2].click()
     state.note_first(lesion.id, "model")
     give(state, lesion.id, "example", Result(prediction_at(lesion.point_mm)))
-    assert ("0.81" in own.report.text.toPlainText()) == (meanwhile == "nothing")
+    assert ("0.81" in own.report.words.toPlainText()) == (meanwhile == "nothing")
     assert any("changed meanwhile" in each for each in own.problems) == (meanwhile == "an edit")
