@@ -129,5 +129,5 @@ def contrast_window(before: float, peak: float, *, subtracted: bool) -> Windowin
 
 def gland_window(role: Role, median: float) -> Windowing | None:
     """For T2 and DWI, from the gland's median. Fat and the coil's glare then set nothing."""
-    low, high = {Role.T2: (0.1, 2.3), Role.DWI: (0.15, 2.8)}.get(role, (0, 0))
+    low, high = {Role.T2: (0.1, 2.6), Role.DWI: (0.15, 2.8)}.get(role, (0, 0))
     return Windowing(low * median, high * median) if high and median > 0 else None

@@ -117,7 +117,7 @@ def test_convert_as_a_whole_process(figure, example, forget, tmp_path, monkeypat
         ("-m", "lesionlens.viewer.cli.main", "convert", folder, "--role", "ct", "-o", outputs[0]),
         ("-c", _SIMPLEITK_SCRIPT, ct_folder, outputs[1]),
     )
-    turns = [[timed(*command) for command in commands] for _ in range(1 + _RUNS)]
+    turns = [[timed(*command) for command in commands] for _ in range(4)]
     (ours_s, ours_cpu_s), (theirs_s, theirs_cpu_s) = np.median(turns[1:], axis=0)
     assert np.array_equal(*(sitk.GetArrayFromImage(sitk.ReadImage(path)) for path in outputs))
     beside = (

@@ -1,5 +1,7 @@
 """The words in a pane's corners."""
 
+import math
+
 from lesionlens.engine.doubts import Code
 from lesionlens.engine.imaging import Role
 from lesionlens.engine.imaging.roles.assignment import mismatch
@@ -42,8 +44,10 @@ def window(context: PaneContext, layer: Layer) -> str:
 
 
 def value(layer: Layer, number: float | None) -> str:
+    if number is None or math.isnan(number):
+        return ""
     unit = layer.volume.unit
-    return "" if number is None else f"{format_value(number, unit)} {format_unit(unit)}".strip()
+    return f"{format_value(number, unit)} {format_unit(unit)}".strip()
 
 
 def remarks(layer: Layer) -> list[str]:

@@ -170,8 +170,8 @@ class Commands:
         menu, contrast = "View/Contrast", self._context.contrast
         early = partial(setattr, self._display, "phase", None)
         return [
-            Action(menu, "Next phase", partial(contrast.step, 1), (".",), is_loaded),
-            Action(menu, "Previous phase", partial(contrast.step, -1), (",",), is_loaded),
+            Action(menu, "Next phase", partial(contrast.step, 1), enabled=is_loaded),
+            Action(menu, "Previous phase", partial(contrast.step, -1), enabled=is_loaded),
             Action(menu, "Early arterial phase", early, ("/",), is_loaded),
             self.subtracting(),
             self._switch(menu, "Show the curves beneath the image", "curve"),

@@ -141,7 +141,8 @@ class CurvePlot:
         when = (
             f"{phases.times_s[self.phase]:.0f} s" if phases.times_s else f"Phase {self.phase + 1}"
         )
-        is_early = self.phase == self.reading.timing.early and not self.reading.timing.doubts
+        timing = self.reading.timing
+        is_early = self.phase == timing.early and timing.peak > 0 and not timing.doubts
         _write(painter, row, when + ", early phase" * is_early, _Align.AlignLeft)
         for trace in self.traces:
             row.translate(0, line)

@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, Signal
 
 from lesionlens.engine.imaging import Floats, Grid, Point, Role, as_point
 from lesionlens.viewer.panes.layers import OPEN_EXAM, PRIOR, Layer
+from lesionlens.viewer.panes.projection import Facing
 from lesionlens.viewer.state import State
 
 MIP = "MIP"
@@ -171,7 +172,7 @@ def _whole(field: Grid) -> Viewpoint:
 @lru_cache(maxsize=4)
 def _around(gland: Grid, field: Grid) -> Viewpoint:
     side_mm = min(field.shape[axis] * field.spacing_mm[axis] for axis in (1, 2))
-    width_mm, depth_mm, _ = np.ptp(gland.corners_mm, axis=0)
+    width_mm, depth_mm = np.ptp(gland.corners_mm @ Facing.of(field).axes.T, axis=0)
     shown_mm = max(width_mm + 2 * _GLAND_MARGIN_MM, 2 * depth_mm, 80)
     return Viewpoint(gland.centre_mm, gland.centre_mm, max(float(side_mm / shown_mm), 1))
 
