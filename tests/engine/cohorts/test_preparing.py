@@ -16,15 +16,16 @@ from lesionlens.engine.imaging.loading import open_exam
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.outline import outline
 from lesionlens.engine.models.classifier.patches import cut_patch
-from lesionlens.engine.models.classifier.recipe import PETCT_MASKED, PROSTATE_CENTRED, PROSTATEX
+from lesionlens.engine.models.classifier.recipe import PETCT_MASKED, PROSTATE_CENTRED
 from lesionlens.engine.store.study_store import StudyStore
 from lesionlens.engine.store.work import Work
 from tests.support import dicom
 from tests.support.cohorts import nifti_cohort, radiogenomics_patient
+from tests.support.prostatex import EQUALISED
 
 
 def prepared_from(path, **fields):
-    return prepare(CohortOptions(CohortSource(path), **fields))
+    return prepare(CohortOptions(CohortSource(path), radiomics=False, **fields))
 
 
 @pytest.mark.parametrize("points", [False, True])
@@ -41,7 +42,7 @@ def prepared_from(path, **fields):
         (("image",), "centred"),
     ],
 )
-def test_any_roles_get_a_recipe_that_reads_them_all(tmp_path, roles, recipe, points):
+def test_any_roles_get_a_recipe_that_reads_them_all(tmp_path, central_gland, roles, recipe, points):
     prepared = prepared_from(nifti_cohort(tmp_path, ["no", "yes"], roles, points=points))
 
     patch_set = prepared.patch_set
@@ -153,7 +154,7 @@ def test_a_table_of_real_dicom_gives_the_published_patches(tmp_path, shared):
     rows = [f"P,{study},{x},{y},{z},GG{n}" for n, (x, y, z) in enumerate(points_mm, 1)]
     (tmp_path / "cohort.csv").write_text("\n".join(["patient,study,x,y,z,label", *rows]))
 
-    cut = prepared_from(tmp_path, recipe=PROSTATEX).patch_set.patches
+    cut = prepared_from(tmp_path, recipe=EQUALISED).patch_set.patches
 
     np.testing.assert_allclose(cut, patches, atol=1e-3)
 
@@ -179,3 +180,14 @@ def test_a_rows_mask_with_separate_parts_stays_one_entry(shared):
     folder = shared / "reports/one-label-two-lesions"
     row = Row(place="", patient="P", images=Images(folder), mask=folder / "SEG.nii.gz")
     assert cut_rows([row], PETCT_MASKED)[0].volume_ml == pytest.approx(1.728 + 0.216)
+
+
+def test_a_labelled_lesion_is_scaled_by_the_gland_that_the_reader_drew(prostate_phantom):
+    study, exam = open_exam(prostate_phantom.folder)
+    lesion = replace(outline(exam, prostate_phantom.lesions[0].centre_mm), pathology="3+4")
+    StudyStore(study).save(Work(findings=Findings(lesions=(lesion,), gland=lesion.mask)))
+
+    patch = prepared_from(None, recipe=PROSTATE_CENTRED).patch_set.patches[0]
+
+    # In a gland that is the lesion itself, its T2 is the gland's median: 1 in a window of 0 to 3.
+    assert np.median(patch[0, 29:35, 29:35]) == pytest.approx(1 / 3, abs=0.04)
