@@ -143,14 +143,14 @@ class Window(QMainWindow):
         self._welcome = Welcome(buttons)
         self._pages.addWidget(self._welcome)
         self._pages.addWidget(self.panes)
-        centre = QWidget()
-        column = QVBoxLayout(centre)
+        self._centre = QWidget()
+        column = QVBoxLayout(self._centre)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
         column.addWidget(self.save_error)
         column.addWidget(self.problem)
         column.addWidget(self._pages, 1)
-        self.setCentralWidget(centre)
+        self.setCentralWidget(self._centre)
         self.setStatusBar(self.status)
         self.setAcceptDrops(True)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
@@ -190,7 +190,7 @@ class Window(QMainWindow):
         has_images = not self.workspaces.current.centre
         self._pages.setVisible(has_images)
         # Without them, the banners leave all the height to the dock in the centre.
-        self.centralWidget().setSizePolicy(
+        self._centre.setSizePolicy(
             policy.Preferred, policy.Preferred if has_images else policy.Maximum
         )
         self._pages.setCurrentWidget(self.panes if study else self._welcome)

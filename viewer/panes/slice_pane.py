@@ -263,7 +263,9 @@ class SlicePane(ImagePane):
         elif scene.layer.space == PRIOR and display.outlines:
             for lesion in state.prior_lesions:
                 mask = lesion.mask
-                edge = mask and self.cached((mask, plane), partial(outline_of, mask, plane))
+                edge = (
+                    self.cached((mask, plane), partial(outline_of, mask, plane)) if mask else None
+                )
                 marks.lesion(lesion, edge, selected=lesion.id == state.selected_id)
             marks.names()
         if scene.has_findings and state.tool in _BRUSHES and self.pointer:

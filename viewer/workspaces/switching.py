@@ -33,7 +33,7 @@ class Switching(QObject):
         arranging.prepare(window)
 
         for signal in (self.tabs.currentChanged, self.tabs.tabBarClicked):
-            signal.connect(lambda index: index >= 0 and self.show_job(self.tabs.tabText(index)))
+            signal.connect(self._choose)
         state.open_requested.connect(self._expect_review)
         state.opened.connect(self._follow_study)
         state.blinding_changed.connect(self._follow_sitting)
@@ -89,6 +89,10 @@ class Switching(QObject):
         if self._is_away(title):
             arranging.add_guest(self._window, self._docks, self._docks[title])
         return self._docks[title].bring_forward()
+
+    def _choose(self, index: int) -> None:
+        if index >= 0:
+            self.show_job(self.tabs.tabText(index))
 
     def _is_away(self, title: str) -> bool:
         return self._window.dockWidgetArea(self._docks[title]) == Qt.DockWidgetArea.NoDockWidgetArea
