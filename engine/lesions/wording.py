@@ -50,9 +50,9 @@ def measurement_lines(measured: Measurements) -> list[tuple[str, str]]:
     return [*lines, ("Outline", measured.rule)]
 
 
-def measurements_in_brief(measured: Measurements) -> tuple[str, str]:
+def measurements_in_brief(measured: Measurements, *, on_pet: bool) -> tuple[str, str]:
     """Its size, and what its images read: the medians, and on PET the maximum."""
-    size = f"{measured.diameter_mm:.1f} mm · {format_volume(measured.volume_ml)} mL"
+    size = f"{measured.diameter_mm:.1f} mm{' of uptake' * on_pet} · {format_volume(measured.volume_ml)} mL"
     parts = []
     for role, name in _SHORT_NAMES.items():
         each, usual = measured.values.get(role), measured.gland_medians.get(role)

@@ -50,7 +50,7 @@ class Model:
         """A retired card may share the weights of the model that followed it."""
         own = self.folder / WEIGHTS_FILE
         shares = self.folder.parent.parent == _RETIRED_FOLDER and not own.exists()
-        return _BUNDLED_FOLDER / self.name / WEIGHTS_FILE if shares else own
+        return _RETIRED_FOLDER.parent / self.name / WEIGHTS_FILE if shares else own
 
     @cached_property
     def content_hash(self) -> str:

@@ -2,6 +2,8 @@
 
 from PySide6.QtWidgets import QLabel, QWidget
 
+from lesionlens.engine.exports.place import outlined_on
+from lesionlens.engine.imaging import PET_ROLES
 from lesionlens.engine.lesions.wording import measurements_in_brief
 from lesionlens.viewer.docks import look
 from lesionlens.viewer.docks.anatomy import AnatomyPanel
@@ -79,7 +81,11 @@ class LesionCard(QWidget):
         place = (lesion.pirads and lesion.pirads.location) or suggested
         self._colour.setPixmap(swatch(lesion.colour).pixmap(12, 12))
         self.heading.setText(f"{lesion.name} · {place}" if place else lesion.name)
-        self.facts.say(*(measurements_in_brief(measured) if measured else ("…", " ")))
+        if measured and state.exam:
+            on_pet = outlined_on(lesion, state.exam) in PET_ROLES
+            self.facts.say(*measurements_in_brief(measured, on_pet=on_pet))
+        else:
+            self.facts.say("…", " ")
         self.warnings.say(*(measured or lesion).warnings)
 
     def _show_reasons(self) -> None:
