@@ -52,7 +52,8 @@ def measurement_lines(measured: Measurements) -> list[tuple[str, str]]:
 
 def measurements_in_brief(measured: Measurements, *, on_pet: bool) -> tuple[str, str]:
     """Its size, and what its images read: the medians, and on PET the maximum."""
-    size = f"{measured.diameter_mm:.1f} mm{' of uptake' * on_pet} · {format_volume(measured.volume_ml)} mL"
+    across = f"{measured.diameter_mm:.1f} mm{' of uptake' * on_pet}"
+    size = f"{across} · {format_volume(measured.volume_ml)} mL"
     parts = []
     for role, name in _SHORT_NAMES.items():
         each, usual = measured.values.get(role), measured.gland_medians.get(role)
