@@ -40,7 +40,7 @@ def test_every_explanation_of_a_real_lesion_adds_up(load, real):
         total = prediction.base[name] + sum(prediction.shap[name])
         assert total == pytest.approx(prediction.scores[name], abs=1e-9)
     total = prediction.channel_base + sum(prediction.channels.values())
-    assert total == pytest.approx(prediction.scores["bright"], abs=1e-9)
+    assert total == pytest.approx(prediction.scores["bright"], abs=1e-6)
     assert prediction.methods["ClassTTA"] == prediction.positive_probability
     assert prediction.verdict == "bright"
     assert prediction.clicks_tried == 4

@@ -21,6 +21,10 @@ class Workspace:
     centre: str = ""
     """The dock that takes the images' place."""
 
+    @property
+    def titles(self) -> set[str]:
+        return {self.centre, *(title for tabs in self.left + self.right for title in tabs.titles)}
+
 
 PROSTATE = Workspace(
     name="prostate",

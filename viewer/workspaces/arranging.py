@@ -25,6 +25,7 @@ def clear(window: QMainWindow, docks: Mapping[str, QDockWidget]) -> None:
         if dock.isFloating():  # it can only come down where it has a place
             window.addDockWidget(RIGHT, dock)
             dock.setFloating(False)
+        dock.hide()  # Qt keeps a removed dock's place, and whether it was shown
         window.removeDockWidget(dock)
 
 

@@ -95,7 +95,7 @@ class Switching(QObject):
             self.show_job(self.tabs.tabText(index))
 
     def _is_away(self, title: str) -> bool:
-        return self._window.dockWidgetArea(self._docks[title]) == Qt.DockWidgetArea.NoDockWidgetArea
+        return title not in self.current.titles and self._docks[title].isHidden()
 
     def _expect_review(self) -> None:
         """A case that the curves ask for belongs to their job."""

@@ -86,7 +86,8 @@ def test_a_result_comes_with_its_methods_and_what_to_read_it_against(state, dock
         assert f"{name} {prediction.methods[name]:.2f}" in text
     for words in (
         "Base rate 50%",
-        prediction.tally, "sensitivity 75% and specificity 70%", "AUC 0.80 (95% CI 0.70 to 0.90)",
+        prediction.tally, "sensitivity is 75% and specificity 70%",
+        "AUC 0.80 (95% CI 0.70 to 0.90)",
         "does not exclude “bright”", "Research use only", "clicks 2 mm away", "Generated images.",
     ):  # fmt: skip
         assert words in text
