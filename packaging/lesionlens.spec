@@ -32,7 +32,8 @@ analysis = Analysis(
         *collect_submodules("pydicom.pixels"),
         *collect_submodules("openjpeg", filter=lambda name: ".tests" not in name),
         "gdcm",
-        *(f"imagecodecs.{name}" for name in ("_imcd", "_jpeg8", "_shared", "_shared_cython")),
+        *(f"imagecodecs._{name}" for name in ("deflate", "imcd", "jpeg8", "jpegls", "shared")),
+        "imagecodecs._shared_cython",
         "jpeg_ls",
         "pylibjpeg",
         "uharfbuzz",
@@ -44,6 +45,7 @@ analysis = Analysis(
         *collect_data_files("fpdf"),
         *collect_data_files("highdicom"),
         *collect_data_files("open_clip"),
+        *collect_data_files("taps", includes=["**/*.onnx"]),
         *collect_data_files("_gdcm", includes=["**/*.xml"]),
         # Versions, entry points, and the licence text of every library.
         *copy_metadata("lesionlens", recursive=True),

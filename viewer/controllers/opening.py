@@ -15,6 +15,7 @@ from lesionlens import engine
 from lesionlens.engine.imaging import Exam, Point, Role, Scan, Study, Volume
 from lesionlens.engine.imaging.selection import named_studies, pick_study
 from lesionlens.engine.progress import Progress
+from lesionlens.engine.reader_study.file_kinds import is_reader_study_file
 from lesionlens.engine.redaction import without_paths
 from lesionlens.engine.scratch import ScratchFolder
 from lesionlens.viewer.jobs import Job, Jobs
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from lesionlens.engine.opening import OpenExam
 
 _LANE = "load"
-_READER_STUDY_SUFFIXES = (".llstudy", ".llreader")
 
 
 class Opening(QObject):
@@ -46,7 +46,7 @@ class Opening(QObject):
 
     def open(self, path: Path, study_uid: str = "", *, click_mm: Point | None = None) -> None:
         """Scan a path and show one of its studies. If that fails, what is open stays open."""
-        if path.suffix.lower() in _READER_STUDY_SUFFIXES:
+        if is_reader_study_file(path):
             self._state.dock_requested.emit("Reader study")
             self._state.reader_study_requested.emit(path)
             return
@@ -88,6 +88,18 @@ class Opening(QObject):
         self._state.begin(self._state.unveiled(study))
         self._click_mm = click_mm
         self._load()
+
+    def open_case(self, scan: Scan, study: Study, exam: OpenExam | None) -> None:
+        """Show a case of the worklist: at once, if its `exam` was loaded ahead."""
+        state = self._state
+        self._jobs.cancel("scan")
+        state.scan = scan
+        state.begin(study)
+        self._click_mm = None
+        if exam and exam.study.choices == state.choices:
+            state.cursor_mm = (exam.gland or exam.reference).grid.centre_mm
+            self._arrived(exam)
+        self._load(exam)
 
     def open_prior(self, path: Path) -> None:
         """Show the latest other study under a path beside the open one."""
@@ -149,7 +161,7 @@ class Opening(QObject):
         self._jobs.cancel("load")
         self._jobs.cancel("prior")
 
-    def _load(self) -> None:
+    def _load(self, ahead: OpenExam | None = None) -> None:
         study = self._state.session.study
         if study is None:
             return
@@ -165,7 +177,7 @@ class Opening(QObject):
                 channel="load",
                 lane=_LANE,
                 title="Loading images",
-                work=partial(_load, study, self._loaded, preview),
+                work=partial(_load, study, self._loaded or ahead, preview),
                 done=self._arrived,
                 failed=self._failed,
                 cancelled=partial(self._give_up, study),
