@@ -7,7 +7,7 @@ import numpy as np
 
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging import MAIN_ROLES, ROLE_NAMES, Role, Study, Volume, VolumeRef
-from lesionlens.engine.imaging.contrast_phases import phases_with, times_s
+from lesionlens.engine.imaging.contrast.runs import contrast_run, times_s
 from lesionlens.engine.imaging.loading import load_volume
 from lesionlens.engine.imaging.pet.suv import suv_of_study
 from lesionlens.engine.imaging.roles.assignment import diffusion_refs
@@ -26,7 +26,7 @@ def differences(
         yield "it is not known for a phantom"
     for role, name in ROLE_NAMES.items():
         ref = source.roles.get(role)
-        if role not in MAIN_ROLES and (ref is None or ref.series_uid not in kept):
+        if role not in MAIN_ROLES and ref and ref.series_uid not in kept:
             continue
         if (ref is None) != (role not in copy.roles):
             yield f"it {'lacks its' if ref else 'has gained a'} {name}"
@@ -48,7 +48,7 @@ def _volumes(study: Study, role: Role, kept: Collection[str] | None = None) -> l
     own = study.roles[role]
     others = diffusion_refs(study) if role == Role.DWI else []
     if role == Role.DCE:
-        others = [stack.ref for stack in phases_with(study, study.stack(own))]
+        others = list(contrast_run(study))
     return [own, *(r for r in others if r != own and (kept is None or r.series_uid in kept))]
 
 
@@ -84,5 +84,5 @@ def _suv_inputs(study: Study) -> object:
 
 
 def _phase_times(study: Study) -> list[float]:
-    phases = phases_with(study, study.stack(study.roles[Role.DCE]))
+    phases = [study.stack(ref) for ref in contrast_run(study)]
     return [round(each, 2) for each in times_s(phases) or ()]

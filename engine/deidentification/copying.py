@@ -10,6 +10,7 @@ from lesionlens.engine.deidentification.comparison import differences
 from lesionlens.engine.deidentification.stand_ins import StandIns
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging import Series, Study
+from lesionlens.engine.imaging.contrast.runs import contrast_run
 from lesionlens.engine.imaging.scanning import scan
 from lesionlens.engine.imaging.selection import pick_study
 from lesionlens.engine.imaging.sources import Listing, list_folder
@@ -96,12 +97,14 @@ def _written(
     stand_ins: StandIns,
     progress: Progress,
 ) -> Study | None:
-    for number, each in enumerate(series, 1):
+    # Files of contrast phases have only their names to be ordered by.
+    phases = {ref.series_uid: place for place, ref in enumerate(contrast_run(study), 1)}
+    for number, each in enumerate(sorted(series, key=lambda one: phases.get(one.uid, 0)), 1):
         if each.is_dicom:
             dicom.write_series(study, each, folder.path / str(number), stand_ins, progress)
         else:
             progress("De-identifying", number - 1, len(series))
-            image_files.write_series(each, folder.path, stand_ins.pseudonym)
+            image_files.write_series(study, each, folder.path, stand_ins.pseudonym)
     return pick_study(scan(_Draft(folder), progress)) if series else None
 
 

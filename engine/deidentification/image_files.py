@@ -6,7 +6,8 @@ from pathlib import Path
 import nibabel
 import numpy as np
 
-from lesionlens.engine.imaging import Series
+from lesionlens.engine.imaging import Series, Study
+from lesionlens.engine.imaging.contrast.runs import contrast_run
 from lesionlens.engine.imaging.files.formats import read_arrays, read_layout
 from lesionlens.engine.imaging.files.header import RAS_TO_LPS
 from lesionlens.engine.imaging.study import Content, Stack
@@ -18,13 +19,14 @@ _ROLE_WORDS = {
 _PLANE_WORDS = {"axial": "tra", "sagittal": "sag", "coronal": "cor"}
 
 
-def write_series(series: Series, folder: Path, pseudonym: str) -> None:
+def write_series(study: Study, series: Series, folder: Path, pseudonym: str) -> None:
     """Its name is all that tells a file's role, so each kind of volume gets a file."""
     (path,) = series.files
     voxels, grid = read_arrays(path)
     kinds: dict[str, list[Stack]] = defaultdict(list)
     for stack in (stack for stack in series.stacks if stack.frames):
         role = "suv" if stack.unit == "SUVbw" else _ROLE_WORDS.get(stack.content, "image")
+        role = "dce" if stack.ref in contrast_run(study) else role
         kinds[f"{role}_{_PLANE_WORDS[stack.plane]}"].append(stack)
     affine = np.eye(4)
     affine[:3] = RAS_TO_LPS[:, None] * np.column_stack([*grid.steps_mm[::-1], grid.origin_mm])

@@ -2,17 +2,15 @@
 
 from pydicom import uid
 
-from lesionlens.engine.imaging import Role, Series, Study
-from lesionlens.engine.imaging.contrast_phases import phases_with
+from lesionlens.engine.imaging import Series, Study
+from lesionlens.engine.imaging.contrast.runs import contrast_run
 from lesionlens.engine.imaging.dicom.files import read_file
 from lesionlens.engine.imaging.study import Content
 
 
 def needed_series(study: Study) -> set[str]:
     """The UIDs of those that hold a role, are computed from, or are phases of the contrast."""
-    stacks = [study.stack(ref) for ref in study.roles.values()]
-    if Role.DCE in study.roles:
-        stacks += phases_with(study, study.stack(study.roles[Role.DCE]))
+    stacks = [study.stack(ref) for ref in (*study.roles.values(), *contrast_run(study))]
     return {ref.series_uid for stack in stacks for ref in (stack.ref, *stack.computed_from)}
 
 

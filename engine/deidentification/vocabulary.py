@@ -36,7 +36,9 @@ _STEMS = {
     r"\S*calc\S*": "calc", r"bval\S*": "bval", r"trace\S*": "trace", r"diff\S*": "diff",
     r"app?arent\S*": "apparent", r"d?eadc\S*": "eADC", r"adcexp\S*|expadc\S*": "exp ADC",
     r"exponenti\S*": "exponential", r"synth\S*": "syn", r"d?dce\S*": "DCE", r"dyn\S*": "dyn",
-    r"perf\S*": "perf", r"sub\S*": "sub", r"uncorr\S*": "uncorrected", r"\S*prosta\S*": "prostate",
+    r"perf\S*": "perf", r"sub\S*": "sub",
+    "pre(contrast|gad)|mask|nati[vf]e?": "pre", "post(contrast|gad)": "post",
+    r"uncorr\S*": "uncorrected", r"\S*prosta\S*": "prostate",
     r"\S*pelvi\S*": "pelvis", r"toshiba\S*": "Toshiba", r"canon\S*": "Canon",
 }  # fmt: skip
 """What stands for a longer word that tells a series' role by its stem."""

@@ -15,6 +15,7 @@ from lesionlens.engine.deidentification.stand_ins import StandIns
 from lesionlens.engine.deidentification.vocabulary import imaging_words
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging import Study
+from lesionlens.engine.imaging.contrast.loading import load_phases
 from lesionlens.engine.imaging.loading import load_exam
 from lesionlens.engine.imaging.pet.suv import suv_of_study
 from lesionlens.engine.imaging.scanning import scan
@@ -173,6 +174,24 @@ def test_only_words_of_imaging_stay(text, kept):
 def test_a_word_of_imaging_goes_where_it_is_somebodys_name(source, copy_of):
     copy, _ = copy_of(source(dicom.t2(SeriesDescription="T2 Dixon", OperatorsName="Dixon^Al")))
     assert copy.series[0].description == "T2"
+
+
+def test_contrast_phases_keep_their_times_across_midnight(source, copy_of):
+    images, moments = dicom.t2(), [("0823", "235950"), ("0824", "000005"), ("0824", "000020")]
+    for n, (day, time) in enumerate(moments):
+        when = {"AcquisitionDate": f"2019{day}", "AcquisitionTime": time}
+        images += dicom.series(n, number=n + 2, SeriesDescription=f"{TEXT}_TT={n}.5s", **when)
+    phases = load_phases(copy_of(source(images))[0])
+    assert phases.times_s == (0, 15, 30) and phases.data[:, 0, 0, 0].tolist() == [0, 1, 2]
+
+
+def test_files_of_contrast_phases_keep_their_order(tmp_path, copy_of):
+    (tmp_path / "in").mkdir()
+    for value, name in enumerate(["dce_pre", "dce_2", "dce_10", "t2"]):
+        image = nibabel.Nifti1Image(np.full((6, 5, 4), value, np.int16), np.eye(4))
+        nibabel.save(image, tmp_path / "in" / f"{name}.nii")
+    phases = load_phases(copy_of(pick_study(scan(tmp_path / "in")))[0])
+    assert phases.data[:, 0, 0, 0].tolist() == [0, 1, 2]
 
 
 def test_pictures_and_annotations_are_left_out_and_named(source, copy_of):

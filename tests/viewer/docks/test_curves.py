@@ -48,7 +48,8 @@ def test_it_begins_with_an_example_that_says_it_is_simulated(dock):
     assert len(dock.curves.curves) == 12
     dock.each_reader.setChecked(False)
     assert [curve.reader for curve in dock.curves.curves] == [None, None]
-    assert dock.minimumSizeHint().width() <= 600
+    dock.resize(330, 650)
+    assert dock.tabs.width() <= dock.width() == 330 and not dock.curves.isVisible()
 
 
 @pytest.mark.parametrize(("kind", "fom"), [("AFROC", "AFROC"), ("ROC", "HrAuc")])

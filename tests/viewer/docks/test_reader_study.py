@@ -269,11 +269,6 @@ def test_a_package_is_read_and_its_return_dropped_on_the_study(dock, tmp_path, p
     dock.open(tmp_path / "back.llreader")
     assert "Ann\n4 of 4" in "\n".join(words_in(dock)) and not problems
 
-    dock.page.tabs.setCurrentWidget(dock.page.review)
-    mistakes = dock.page.review.mistakes
-    mistakes.open_case(mistakes.topLevelItem(0))
-    assert [each.name for each in dock.state.references] == ["Truth"]
-
 
 def test_burnt_in_text_is_put_to_the_organiser(dock, state, tmp_path):
     dicom.save(tmp_path / "burnt", dicom.t2(BurnedInAnnotation="YES", SeriesDescription="Roe"))

@@ -5,12 +5,14 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
     QFileDialog,
     QHeaderView,
+    QLayout,
     QMenu,
     QPushButton,
     QSplitter,
@@ -66,6 +68,7 @@ _EXPORTS = {
     "Ratings as a folder of tidy CSV files (*)": "",
 }
 _MOST_TABLE_ROWS = 14
+_NARROW_PX = 700
 _CASE_SCORES = "ROC of case scores"
 
 
@@ -83,7 +86,7 @@ class CurvesDock(QWidget):
         self.conclusion.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.curves, self.forest = CurvePlot(), ForestPlot()
         self.table = FlatList()
-        self._review, self.tabs = Review(state), QTabWidget()
+        self._review, self.tabs, self._bar = Review(state), QTabWidget(), QWidget()
         self.mistakes = self._review.mistakes
         self.analyses, self.power, self.figure = AnalysesTab(), PowerTab(jobs), FigureTab()
         self._in_sitting = plain_label("Results are hidden during a sitting.", tone="muted")
@@ -119,6 +122,15 @@ class CurvesDock(QWidget):
             done = self._state.notice.emit
             self._jobs.submit(Job(channel=f"export {path}", lane=_CHANNEL, work=work, done=done))
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """Beside a case's images there is room for the tabs alone."""
+        self.mistakes.is_beside_images = is_narrow = self.width() < _NARROW_PX
+        for part in (self.curves, self._bar):
+            part.setHidden(is_narrow)
+
+    def minimumSizeHint(self) -> QSize:
+        return self.tabs.minimumSizeHint()
+
     def _lay_out(self) -> QWidget:
         opener = QPushButton("Open")
         opener.setMenu(menu := QMenu(opener))
@@ -127,6 +139,7 @@ class CurvesDock(QWidget):
         bar = row(opener, self.kind, self.each_reader, self._name)
         bar.setStretchFactor(self._name, 1)
         bar.addWidget(button("Export…", "The figure or the ratings", self._choose_target))
+        column(self._bar, bar)
         result = QWidget()
         parts = self.conclusion, self._notes, self.table, self.forest, STRETCH
         column(result, *parts, margins=(6, 6, 6, 0))
@@ -143,8 +156,9 @@ class CurvesDock(QWidget):
             halves.addWidget(half)
         halves.setSizes([460, 540])
         body = QWidget()
-        column(body, bar, halves, grows=halves)
-        column(self, self._in_sitting, body, margins=(6, 6, 6, 2))
+        column(body, self._bar, halves, grows=halves)
+        outer = column(self, self._in_sitting, body, margins=(6, 6, 6, 2))
+        outer.setSizeConstraint(QLayout.SizeConstraint.SetNoConstraint)
         return body
 
     def _follow_blinding(self) -> None:

@@ -10,7 +10,6 @@ from lesionlens.engine.imaging import Point, Study
 from lesionlens.engine.lesions.lesion import LESION_COLOURS, Lesion
 from lesionlens.engine.reader_study.results import Mistake, Results
 from lesionlens.engine.reader_study.study import Case
-from lesionlens.viewer.controllers.sitting import DOCK_TITLE
 from lesionlens.viewer.docks.forms import FlatList, column
 from lesionlens.viewer.state import State
 
@@ -23,6 +22,8 @@ class MistakeList(FlatList):
         self._state = state
         self._results: Results | None = None
         self._awaited: Mistake | None = None
+        self.is_beside_images = False
+        """Otherwise even the open case is asked for, which brings its images into view."""
         self.itemClicked.connect(self.open_case)
         self.itemActivated.connect(self.open_case)
         state.exam_changed.connect(self._arrive)
@@ -38,7 +39,7 @@ class MistakeList(FlatList):
             return
         self._awaited = mistake = self._mistakes()[self.indexOfTopLevelItem(item)]
         study, case = self._state.study, mistake.case
-        if study and self._shows(study, case):
+        if self.is_beside_images and study and self._shows(study, case):
             self._arrive()
         else:
             self._state.open_requested.emit(
@@ -70,7 +71,6 @@ class MistakeList(FlatList):
             self._awaited = None
             state.cursor_mm = mistake.point_mm
             state.references = tuple(_truth_and_marks(results, mistake.case))
-            state.dock_requested.emit(DOCK_TITLE)
             state.notice.emit(f"At the cursor: {_kind(mistake)} ({mistake.reader}, {mistake.arm}).")
 
 

@@ -25,7 +25,6 @@ from lesionlens.engine.reader_study.setup import with_deviation
 from lesionlens.engine.reader_study.study import ReaderStudy, Standalone
 from lesionlens.engine.reader_study.study_file import load_study, save
 from lesionlens.engine.reader_study.summary import plan_rows
-from lesionlens.viewer.docks.curves.mistakes import Review
 from lesionlens.viewer.docks.forms import STRETCH, FlatList, button, column, scrolling
 from lesionlens.viewer.docks.reader_study.case_list import CaseList
 from lesionlens.viewer.docks.reader_study.packager import Packager
@@ -34,7 +33,7 @@ from lesionlens.viewer.jobs import Job, Jobs
 from lesionlens.viewer.state import State
 from lesionlens.viewer.theme import plain_label
 
-_REVIEW, _STANDALONE = "study review", "study standalone"
+_STANDALONE = "study standalone"
 
 
 class ProgressPage(Page):
@@ -48,13 +47,11 @@ class ProgressPage(Page):
         self.readers.setColumnWidth(0, 150)
         self.readers.itemDoubleClicked.connect(self._hand_over)
         self.readers.setFixedHeight(min(34 + 16 * len(study.readers), 130))
-        self.packager, self.review = Packager(state, jobs, path), Review(state)
-        self.tabs = QTabWidget(minimumHeight=200)
-        self.tabs.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-        self.tabs.addTab(scrolling(_plan_sheet(study)), "Plan")
-        self.tabs.addTab(CaseList(state, study), "Cases")
-        self.tabs.addTab(self.review, "Mistakes")
-        self.tabs.currentChanged.connect(self._list_mistakes)
+        self.packager = Packager(state, jobs, path)
+        tabs = QTabWidget(minimumHeight=200)
+        tabs.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        tabs.addTab(scrolling(_plan_sheet(study)), "Plan")
+        tabs.addTab(CaseList(state, study), "Cases")
         self.lay_out(
             plain_label(study.plan.title or path.name, tone="heading"),
             plain_label(f"Keep {path.name} from the readers: it holds the truth.", tone="muted"),
@@ -73,11 +70,10 @@ class ProgressPage(Page):
                 button("Write report…", "", self._choose_report),
             ),
             button("Run the model alone", "For its own curve on these cases", self.run_standalone),
-            self.tabs,
-            grows=self.tabs,
+            tabs,
+            grows=tabs,
         )
-        for channel in (_REVIEW, _STANDALONE):
-            self.destroyed.connect(partial(jobs.cancel, channel))
+        self.destroyed.connect(partial(jobs.cancel, _STANDALONE))
         self.merge([])
 
     def merge(self, paths: Iterable[Path]) -> None:
@@ -87,7 +83,6 @@ class ProgressPage(Page):
             self.readers.clear()
             for at in account(self.study).standings:
                 QTreeWidgetItem(self.readers, [at.reader, f"{at.done} of {at.total}"])
-            self._list_mistakes()
             if problems:
                 raise InputError("\n".join(problems))
 
@@ -117,14 +112,6 @@ class ProgressPage(Page):
         with self.refusals():
             keep_standalone(self._path, found)
             self.state.notice.emit("The model's own curve now joins the readers' and the report.")
-
-    def _list_mistakes(self) -> None:
-        if self.tabs.currentWidget() is self.review:
-            path, done = self._path, self.review.mistakes.show_results
-            failed = self.state.notice.emit
-            self._jobs.submit(
-                Job(channel=_REVIEW, work=lambda _: read_results(path), done=done, failed=failed)
-            )
 
     def _selected_reader(self) -> str:
         if not (chosen := self.readers.selectedItems()):
