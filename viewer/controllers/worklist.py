@@ -30,6 +30,9 @@ class Stepping(QObject):
         """The row last opened or asked for, so that a step passes a case that cannot open."""
         self._statuses: dict[Case, Status] = {}
         self._sent: set[Case] = set()
+        self._is_new = False
+        self._is_review = False
+        """Whether another dock has asked for the study that is opening, and should stay in view."""
         self._list.cases_changed.connect(self._follow_list)
         self._list.transfers_changed.connect(self._publish)
         self._list.receipts_changed.connect(self._follow_receipts)
@@ -38,6 +41,8 @@ class Stepping(QObject):
         self._list.step_requested.connect(self.step)
         state.scan_changed.connect(self._follow_scan)
         state.opened.connect(self._follow_study)
+        state.open_requested.connect(self._expect_review)
+        state.study_changed.connect(self._show_dock)
         state.loaded.connect(self._look_ahead)
         state.findings_changed.connect(self._follow_findings)
         state.hide_identity_changed.connect(self._publish)
@@ -102,7 +107,20 @@ class Stepping(QObject):
         if cases:
             work = partial(_statuses, cases)
             self._jobs.submit(Job(channel="statuses", lane="save", work=work, done=self._know))
+        self._is_new = bool(cases) and not self._is_review
+        if cases and cases[0].source:  # where its first retrieve shows
             self._state.dock_requested.emit("Worklist")
+
+    def _expect_review(self) -> None:
+        self._is_review = True
+
+    def _show_dock(self) -> None:
+        """Once a new list's first case has brought its workspace."""
+        if self._state.study:
+            is_due = self._is_new and self._list.open_row is not None
+            self._is_new = self._is_review = False
+            if is_due:
+                self._state.dock_requested.emit("Worklist")
 
     def _know(self, stored: dict[Case, Status]) -> None:
         self._statuses = stored | self._statuses

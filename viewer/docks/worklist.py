@@ -60,8 +60,8 @@ class _Cases(QAbstractTableModel):
             return QColor(theme.WARNING if case.transfer in _FAILURES else _COLOURS[case.status])
         if role == _Role.BackgroundRole and is_open:
             return QGuiApplication.palette().highlight()
-        if role == _Role.FontRole:
-            return font(0.9) if is_status else font(bold=is_open)
+        if role == _Role.FontRole and is_status:
+            return font(0.9)
         if role == _Role.TextAlignmentRole and is_status:
             return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
         return None
@@ -93,6 +93,7 @@ class WorklistDock(QWidget):
         table = QTreeView(rootIsDecorated=False, uniformRowHeights=True, headerHidden=True)
         table.setModel(self._cases)
         table.setAccessibleName("Worklist")
+        table.setTextElideMode(Qt.TextElideMode.ElideMiddle)  # ids differ in their ends
         table.setAlternatingRowColors(True)
         table.setSelectionMode(QTreeView.SelectionMode.NoSelection)
         table.setFocusPolicy(Qt.FocusPolicy.TabFocus)
