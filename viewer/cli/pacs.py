@@ -54,6 +54,11 @@ def command() -> None:
     """Query an archive, retrieve from it, and send to it.
 
     NODE is AET@host:port, a DICOMweb URL, or a saved name.
+
+    \b
+    pacs find NODE [--patient-id ID] [--json]
+    pacs get NODE --study UID -o DIR [--json]
+    pacs send NODE PATH… [--json]
     """
 
 
