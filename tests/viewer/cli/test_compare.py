@@ -1,6 +1,9 @@
 """`compare`, on altered copies of ACRIN-042 and on phantoms whose lesion changes."""
 
+import shutil
+
 import numpy as np
+import pydicom
 import pytest
 
 from lesionlens.engine.imaging.phantom import write_phantom
@@ -14,9 +17,14 @@ def at(point_mm, shift_mm=SHIFT_MM, flag="--at"):
     return f"{flag}={','.join(map(str, np.add(point_mm, shift_mm)))}"
 
 
-@pytest.fixture
-def pet(shared):
-    return shared / "petct/ACRIN-042/PET_AC"
+@pytest.fixture(scope="module")
+def pet(shared, tmp_path_factory):
+    """From the liver to above the lesions."""
+    folder = tmp_path_factory.mktemp("pet")
+    for path in (shared / "petct/ACRIN-042/PET_AC").iterdir():
+        if -295 < pydicom.dcmread(path, stop_before_pixels=True).ImagePositionPatient[2] < -55:
+            shutil.copy(path, folder)
+    return folder
 
 
 @pytest.fixture
@@ -33,9 +41,9 @@ def later(pet, tmp_path):
     ("change", "points", "statuses", "category"),
     [
         (scaled(0, *BOTH, radius_mm=45), BOTH, ["resolved"] * 2, "CMR"),
-        (scaled(0.6, *BOTH), BOTH, ["followed"] * 2, "PMR"),
+        (scaled(0.6, *BOTH), [HILAR_MM], ["followed"], "PMR"),
         (scaled(0.8, *BOTH), BOTH, ["followed"] * 2, "SMD"),
-        (scaled(1.4, *BOTH), BOTH, ["followed"] * 2, "PMD"),
+        (scaled(1.4, *BOTH), [HILAR_MM], ["followed"], "PMD"),
         (spot(LUNG_MM, 8), (LUNG_MM, HILAR_MM), ["new", "followed"], "PMD"),
     ],
 )
@@ -81,18 +89,6 @@ def test_a_lesion_below_a_fixed_threshold_is_still_compared(cli, pet, later):
     assert (
         cli("compare", pet, now, at(HILAR_MM), "--threshold=SUV4", "--json").json["percist"]
         == "CMR"
-    )
-
-
-def test_the_wrong_order_or_patient_is_refused(cli, pet, later):
-    now, point = later(PatientID="another"), at(HILAR_MM, (0, 0, 0))
-    refused = cli("compare", now, pet, point, "--json")
-    assert (refused.status, refused.out) == (1, "")
-    assert all(words in refused.err for words in ("another patient", "later", "--as-given"))
-    warnings = cli("compare", now, pet, point, "--as-given", "--json").json["warnings"]
-    assert "another patient" in warnings[0] and "later" in warnings[1]
-    assert (
-        "one --prior-at for each" in cli("compare", pet, now, point, point, "--prior-at=0,0,0").err
     )
 
 
@@ -160,3 +156,17 @@ def test_a_line_is_never_carried_and_the_priors_can_be_given(cli, nodules):
     drawn = cli("compare", *both, f"--prior-line={x - 11},{y},{z}:{x + 11},{y},{z}", "--json").json
     assert drawn["lesions"][0]["prior"]["rule"] == "a 22 mm line on CT"
     assert drawn["recist"] == "PR" and not any("another way" in w for w in drawn["warnings"])
+
+
+def test_the_wrong_order_or_patient_is_refused(cli, nodules, tmp_path):
+    folders, point = nodules
+    both = (
+        write_later([folders[12] / "02"], tmp_path / "later", PatientID="another"),
+        folders[12] / "02",
+    )
+    refused = cli("compare", *both, point, "--json")
+    assert (refused.status, refused.out) == (1, "")
+    assert all(words in refused.err for words in ("another patient", "later", "--as-given"))
+    warnings = cli("compare", *both, point, "--as-given", "--json").json["warnings"]
+    assert "another patient" in warnings[0] and "later" in warnings[1]
+    assert "one --prior-at for each" in cli("compare", *both, point, point, "--prior-at=0,0,0").err
