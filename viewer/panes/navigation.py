@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, Signal
 
 from lesionlens.engine.imaging import Floats, Grid, Point, Role, as_point
 from lesionlens.viewer.panes.layers import OPEN_EXAM, PRIOR, Layer
+from lesionlens.viewer.panes.projection import Facing
 from lesionlens.viewer.state import State
 
 MIP = "MIP"
@@ -65,6 +66,7 @@ class Navigator(QObject):
         self.prior_match = ""
         """How the prior's position was matched to the open exam's, to tell the reader."""
         state.cursor_mm_changed.connect(self._announce_cursor)
+        self.changed.connect(self._publish_prior_cursor)
 
     @property
     def prior_is_linked(self) -> bool:
@@ -159,6 +161,11 @@ class Navigator(QObject):
         is_prostate = Role.T2 in roles and (Role.ADC in roles or Role.DWI in roles)
         return _on_the_gland(field) if is_prostate else _whole(field)
 
+    def _publish_prior_cursor(self) -> None:
+        if self._state.prior:
+            linked = self.own.shifted(self._prior_offset_mm)
+            self._state.prior_cursor_mm = self._viewpoints.get(PRIOR, linked).cursor_mm
+
     def _announce_cursor(self) -> None:
         self.cursor_moved.emit(self._moving_along)
         self.changed.emit()
@@ -171,7 +178,7 @@ def _whole(field: Grid) -> Viewpoint:
 @lru_cache(maxsize=4)
 def _around(gland: Grid, field: Grid) -> Viewpoint:
     side_mm = min(field.shape[axis] * field.spacing_mm[axis] for axis in (1, 2))
-    width_mm, depth_mm, _ = np.ptp(gland.corners_mm, axis=0)
+    width_mm, depth_mm = np.ptp(gland.corners_mm @ Facing.of(field).axes.T, axis=0)
     shown_mm = max(width_mm + 2 * _GLAND_MARGIN_MM, 2 * depth_mm, 80)
     return Viewpoint(gland.centre_mm, gland.centre_mm, max(float(side_mm / shown_mm), 1))
 

@@ -32,7 +32,8 @@ class Switching(QObject):
         window.menuBar().setCornerWidget(self.tabs)
         arranging.prepare(window)
 
-        self.tabs.currentChanged.connect(lambda index: self.show_job(self.tabs.tabText(index)))
+        for signal in (self.tabs.currentChanged, self.tabs.tabBarClicked):
+            signal.connect(self._choose)
         state.open_requested.connect(self._expect_review)
         state.opened.connect(self._follow_study)
         state.blinding_changed.connect(self._follow_sitting)
@@ -81,13 +82,17 @@ class Switching(QObject):
 
     def dock(self, title: str) -> QWidget:
         """Bring a dock to the front, with its workspace, and return what it holds."""
-        if title in JOBS:
+        if title in JOBS and self._is_away(title):
             self.show_job(title)
         elif self.current.centre and self._is_away(title):
             self.show_job(self._reading.job)
         if self._is_away(title):
             arranging.add_guest(self._window, self._docks, self._docks[title])
         return self._docks[title].bring_forward()
+
+    def _choose(self, index: int) -> None:
+        if index >= 0:
+            self.show_job(self.tabs.tabText(index))
 
     def _is_away(self, title: str) -> bool:
         return self._window.dockWidgetArea(self._docks[title]) == Qt.DockWidgetArea.NoDockWidgetArea
