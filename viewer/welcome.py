@@ -18,7 +18,8 @@ class Welcome(QWidget):
             "Then click a lesion to outline it and see a prediction with its reasons."
         )
         purpose = plain_label(
-            "Your images stay on this computer.\nFor research only: not a medical device.",
+            "Nothing leaves this computer unless you send it.\n"
+            "For research only: not a medical device.",
             tone="muted",
         )
         column = QVBoxLayout(self)

@@ -250,6 +250,8 @@ def test_a_sitting_hides_everything(tmp_path, window, settle):
 
     window.state.blinding = Blinding()
 
+    assert not dock.models.report.isVisible()
+    window.dock("Train")
     assert visible_text(window.docks["Train"]).strip() == "Hidden in a reader study."
     assert not dock.models.report.isVisible()
 

@@ -1,8 +1,8 @@
-"""Shows the form or the run."""
+"""Shows the form or the run, beside a model's report."""
 
 from PySide6.QtWidgets import QWidget
 
-from lesionlens.viewer.docks.forms import STRETCH, scrolling_column
+from lesionlens.viewer.docks.forms import STRETCH, column, row, scrolling_column
 from lesionlens.viewer.docks.train.model_actions import ModelActions
 from lesionlens.viewer.docks.train.request import TrainRequest, recall
 from lesionlens.viewer.docks.train.run_page import RunPage
@@ -10,6 +10,7 @@ from lesionlens.viewer.docks.train.setup_page import TrainSetupPage
 from lesionlens.viewer.jobs import Jobs
 from lesionlens.viewer.state import State
 
+_FORM_PX = 400
 _PRESET_FOR = {"petct": "egfr", "prostate": "prostate-aggressiveness"}
 
 
@@ -21,12 +22,14 @@ class TrainDock(QWidget):
         self.models = ModelActions(state, jobs)
         self.setup = TrainSetupPage(state, jobs)
         self.run = RunPage(state, jobs, self.models)
-        scrolling_column(self, self.setup, self.run, STRETCH, self.models)
+        side = QWidget()
+        side.setFixedWidth(_FORM_PX)
+        scrolling_column(side, self.setup, self.run, STRETCH, self.models)
+        column(self, row(side, self.models.report))
         self.setup.start_requested.connect(self._start)
         self.setup.form.preset.activated.connect(self._keep_preset)
         self.run.left.connect(self._return_to_form)
         state.exam_changed.connect(self._follow_exam)
-        state.blinding_changed.connect(self._hide_report)
         if last := recall():
             self.run.show_run(last)
         self._turn_to(self.run if last else self.setup)
@@ -58,8 +61,3 @@ class TrainDock(QWidget):
     def _turn_to(self, page: QWidget) -> None:
         for each in (self.setup, self.run):
             each.setVisible(each is page)
-
-    def _hide_report(self) -> None:
-        """It is a window of its own, which the dock's cover does not reach."""
-        if self._state.blinding and self.models.report:
-            self.models.report.hide()

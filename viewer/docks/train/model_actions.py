@@ -6,39 +6,40 @@ from pathlib import Path
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QTextBrowser, QWidget
+from PySide6.QtWidgets import QFileDialog, QTextBrowser, QWidget
 
 from lesionlens.engine.models.catalog import Model, installed_models, models_for, read_model
 from lesionlens.engine.progress import Progress
 from lesionlens.engine.training.sharing import REPORT_FILE, copy_model, install_model, read_report
-from lesionlens.viewer.docks.forms import Remark, button, choice_box, column, row
+from lesionlens.viewer.docks.forms import STRETCH, Remark, button, choice_box, column, row
 from lesionlens.viewer.jobs import Job, Jobs
 from lesionlens.viewer.state import State
 from lesionlens.viewer.theme import plain_label
 
 
-class ReportWindow(QDialog):
-    """A model's report in a window of its own, since a reading room may have no browser."""
+class ReportPage(QWidget):
+    """A model's report in the window, since a reading room may have no browser."""
 
-    def __init__(self, parent: QWidget) -> None:
-        super().__init__(parent)
+    def __init__(self) -> None:
+        super().__init__()
         self._folder = Path()
         self.page = QTextBrowser(openLinks=False)
         self.page.setStyleSheet("QTextBrowser { background: white; color: #111; }")
         self.page.document().setDocumentMargin(14)
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
-        outside = buttons.addButton("Open in a browser", QDialogButtonBox.ButtonRole.ActionRole)
-        outside.clicked.connect(self._open_outside)
-        buttons.rejected.connect(self.hide)
-        column(self, self.page, buttons).unsetContentsMargins()
-        self.resize(1000, min(self.screen().availableSize().height() - 60, 1000))
+        self._title = plain_label("A model's report appears here.", tone="heading")
+        self._outside = button("Open in a browser", "", self._open_outside)
+        top = row(self._title, self._outside)
+        top.setStretch(0, 1)
+        column(self, top, self.page, STRETCH, margins=(4, 4, 4, 4), grows=self.page)
+        self.page.hide()
+        self._outside.hide()
 
     def show_page(self, folder: Path, html: str) -> None:
         self._folder = folder
-        self.setWindowTitle(f"Report on {folder.name}")
+        self._title.setText(f"Report on {folder.name}")
         self.page.setHtml(html)
-        self.show()
-        self.raise_()
+        self.page.show()
+        self._outside.show()
 
     def _open_outside(self) -> None:
         QDesktopServices.openUrl(QUrl.fromLocalFile(self._folder / REPORT_FILE))
@@ -50,7 +51,7 @@ class ModelActions(QWidget):
     def __init__(self, state: State, jobs: Jobs) -> None:
         super().__init__()
         self._state, self._jobs = state, jobs
-        self.report: ReportWindow | None = None
+        self.report = ReportPage()
         self.outcome = Remark()
         self.models = choice_box({})
         self._for_chosen = (
@@ -97,10 +98,7 @@ class ModelActions(QWidget):
             self.copy(folder, Path(name))
 
     def show_report(self, folder: Path) -> None:
-        def show(page: str) -> None:
-            self.report = self.report or ReportWindow(self)
-            self.report.show_page(folder, page)
-
+        show = partial(self.report.show_page, folder)
         self._jobs.submit(Job(channel="report", work=lambda _: read_report(folder), done=show))
 
     @property
@@ -129,4 +127,4 @@ def _where_used(model: Model, *, suits: bool) -> str:
         return "a click on a lesion now runs it"
     roles = " + ".join(model.card.recipe.roles).upper()
     kind = "studies" if model.card.training.origin == "patients" else "phantoms"
-    return f"the Prediction dock will offer it for {kind} with {roles}"
+    return f"the lesion's card will offer it for {kind} with {roles}"
