@@ -30,7 +30,7 @@ def fom_name(fom: Fom) -> str:
 
 
 def decimal(value: float, places: int = 3) -> str:
-    return f"{value:.{places}f}".replace("-", "−")
+    return f"{value:z.{places}f}".replace("-", "−")
 
 
 def p_value(p: float) -> str:

@@ -70,6 +70,7 @@ class User:
         self.press(Qt.Key(Qt.Key.Key_0 + rating), ALT)
 
     def finish(self):
+        self.press(Qt.Key.Key_4 if self.state.findings.lesions else Qt.Key.Key_1, CTRL)
         self.press(Qt.Key.Key_Return, CTRL if self.state.findings.lesions else CTRL | SHIFT)
 
     def sit_down(self, path):
@@ -121,6 +122,7 @@ def set_up(user, path, table, model):
     user.settle()
     page.form.readers.setPlainText("Ann\nBo")
     page.form.margin.setValue(0.1)
+    page.form.case_score.setCurrentText("As for marks")
     page.form.use_model(model.folder)
     page.lock()
     user.settle()

@@ -18,7 +18,7 @@ from lesionlens.viewer.theme import plain_label
 _NEXT_KEYS, _CLEAR_KEYS = ("Ctrl+Return", "Ctrl+Enter"), ("Ctrl+Shift+Return", "Ctrl+Shift+Enter")
 _SUGGESTIONS = (
     "Nothing is suggested. That does not exclude a lesion.",
-    "Places to look, not findings. The . key steps through them.",
+    "Places to look, not findings (keys , and .)",
 )
 
 
@@ -31,11 +31,11 @@ class CaseControls(Page):
         self.suggestions.setFlow(QListView.Flow.LeftToRight)
         self.suggestions.setWrapping(True)
         self.suggestions.setSpacing(2)
-        self.suggestions.setFixedHeight(line_px + 16)
+        self.suggestions.setFixedHeight(line_px + 12)
         self.suggestions.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.suggestions.clicked.connect(self._go_to_suggestion)
         self.marks = QListWidget()
-        self.marks.setFixedHeight(4 * line_px + 14)
+        self.marks.setFixedHeight(3 * line_px + 8)
         self.marks.clicked.connect(self._go_to_mark)
         self.ratings = RatingBar(plan.scale, "Alt", "Alt+R")
         self.ratings.chosen.connect(self._rate)
@@ -67,8 +67,8 @@ class CaseControls(Page):
             self.suggestions,
             self.marks,
             *parts,
-            side_by_side(self.clear_button, self.next_button),
             self.refusal,
+            side_by_side(self.clear_button, self.next_button),
             plain_label(hint, tone="muted"),
             side_by_side(button("Cannot read it…", "", self._ask_why), self.stop_button),
             spacing=4,

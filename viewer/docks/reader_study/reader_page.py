@@ -55,7 +55,12 @@ class ReaderPage(Page):
     def _draw(self) -> None:
         copy, step = self.sitting.copy, self.sitting.step
         self.controls.setVisible(step is not None)
-        self.clinical.say(*(f"{name}: {text}" for name, text in self.sitting.clinical.items()))
+        self.clinical.say(
+            *(
+                f"{name[:1].upper()}{name[1:]}: {text}"
+                for name, text in self.sitting.clinical.items()
+            )
+        )
         if step is None:
             self.heading.setText(" · ".join(filter(None, [copy.plan.title, copy.reader])))
             self._draw_progress()
@@ -67,7 +72,7 @@ class ReaderPage(Page):
         if step.arm == "aided":
             advice = "Click a place to see the model's answer."
             if copy.plan.design == "sequential":
-                advice = f"Your unaided marks are locked. {advice} Change, add or remove any."
+                advice = "With the model: change, add or remove marks."
         self.status.setText(advice if self.sitting.is_shown else "The case is not open yet.")
 
     def _draw_progress(self) -> None:
