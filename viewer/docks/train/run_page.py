@@ -99,12 +99,13 @@ class RunPage(QWidget):
                 self._show()
             case messages.Refused(reason):
                 self._refusal = reason
-                self._state.notice.emit("Training has stopped. The Train dock says why.")
+                self._state.notice.emit("Training has stopped. The Train workspace says why.")
                 self._show()
             case messages.Finished():
                 self.show_run(LastRun(request=self.run.request, outcome=message))
                 remember(self.run)
-                self._state.notice.emit("Training has finished. See the Train dock.")
+                self.report_button.click()
+                self._state.notice.emit("Training has finished. See the Train workspace.")
 
     def _in_words(self, epoch: Epoch) -> str:
         now, left = time.monotonic(), ""
