@@ -40,7 +40,7 @@ def test_the_collections_layout_gives_the_pet_at_the_outline(tmp_path, published
     radiogenomics_patient(root / "R01-003", "R01-003", suv=12, separate=False)
     (root / "R01-003" / "PETCT" / "Segmentation.dcm").unlink()
 
-    prepared = prepare(CohortOptions(CohortSource(tmp_path, published), EGFR))
+    prepared = prepare(CohortOptions(CohortSource(tmp_path, published), EGFR, radiomics=False))
 
     patch_set = prepared.patch_set
     assert patch_set.patients == ("R01-001", "R01-002")
@@ -49,7 +49,7 @@ def test_the_collections_layout_gives_the_pet_at_the_outline(tmp_path, published
     assert separate > 9  # of 12, with the rim blurred; a 5 mm slip leaves less
     assert separate == pytest.approx(together, rel=0.15)
     assert not patch_set.patches[..., :8, :8].any()
-    assert next(iter(patch_set.baselines)) == "Smoking status alone"
+    assert list(patch_set.clinical) == ["Smoking status", "Patient affiliation"]
     reasons = {row.patient: row.reason for row in prepared.check.unusable}
     assert "No outline" in reasons["R01-003"]
     assert "no folder" in reasons["AMC-001"]

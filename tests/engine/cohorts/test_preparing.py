@@ -70,7 +70,9 @@ def test_the_check_counts_the_classes_and_explains_each_unusable_row(tmp_path):
 
 
 def test_patches_are_cut_again_only_where_a_file_has_changed(tmp_path, monkeypatch):
-    plan = CohortOptions(CohortSource(nifti_cohort(tmp_path, ["no", "yes"])), recipe=PETCT_MASKED)
+    plan = CohortOptions(
+        CohortSource(nifti_cohort(tmp_path, ["no", "yes"])), recipe=PETCT_MASKED, radiomics=False
+    )
     before = prepare(plan).patch_set.patches
     suv = read_volume(tmp_path / "P1_suv.nii")
     write_volume(replace(suv, data=suv.data / 2), tmp_path / "P1_suv.nii")
@@ -173,7 +175,7 @@ def test_patches_follow_images_that_change_behind_a_linked_folder(tmp_path):
 def test_an_id_that_lost_its_leading_zero_is_the_same_patient(tmp_path):
     table = nifti_cohort(tmp_path, ["a", "b"] * 2, ("t2",))
     table.write_text(table.read_text().replace("P0,", "007,").replace("P1,", "7,"))
-    assert prepare(CohortOptions(CohortSource(table))).patch_set.patients[:2] == ("007", "007")
+    assert prepared_from(table).patch_set.patients[:2] == ("007", "007")
 
 
 def test_a_rows_mask_with_separate_parts_stays_one_entry(shared):
@@ -187,7 +189,8 @@ def test_a_labelled_lesion_is_scaled_by_the_gland_that_the_reader_drew(prostate_
     lesion = replace(outline(exam, prostate_phantom.lesions[0].centre_mm), pathology="3+4")
     StudyStore(study).save(Work(findings=Findings(lesions=(lesion,), gland=lesion.mask)))
 
-    patch = prepared_from(None, recipe=PROSTATE_CENTRED).patch_set.patches[0]
+    preset = PRESETS["prostate-significance"]
+    patch = prepared_from(None, preset=preset, recipe=PROSTATE_CENTRED).patch_set.patches[0]
 
     # In a gland that is the lesion itself, its T2 is the gland's median: 1 in a window of 0 to 3.
     assert np.median(patch[0, 29:35, 29:35]) == pytest.approx(1 / 3, abs=0.04)

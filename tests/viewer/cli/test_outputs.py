@@ -17,7 +17,14 @@ COMMANDS = {
     "PNG": ("mrmc", "ratings", "--figure", "out.png"),
     "PDF": ("mrmc", "ratings", "--figure", "out.pdf"),
     "report": ("mrmc", "s.llstudy", "--report", "out.html"),
-    "evaluate": ("evaluate", "cohort/cohort.csv", "--model", "model", "-o", "out.html"),
+    "evaluate": (
+        "evaluate",
+        "cohort/cohort.csv",
+        "--model=model",
+        "--no-radiomics",
+        "-o",
+        "out.html",
+    ),
     "screenshot": ("study", "--screenshot", "out.png"),
 }
 

@@ -17,6 +17,7 @@ from tests.support.cohorts import QUICK, nifti_cohort
 
 LABELS = ["<cold>", "hot & bright"]
 SHORT = (*QUICK, "--folds=2", "--epochs=10", "--weighting=logits")
+BARE = ("--no-radiomics", "--baseline=site")
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +45,7 @@ def test_the_report_has_every_part_and_names_no_patient(trained):
 
     for part in ("AugTTA", "mild + severe", "Balanced accuracy", "baseline: mean intensities"):
         assert part in page
-    assert page.count("data:image/png") == 2
+    assert page.count("data:image/png") == 5
     assert "<th>site</th>" in page
     assert "&lt;cold&gt;" in page
     assert "<cold>" not in page
@@ -71,11 +72,12 @@ def test_evaluate_scores_new_patients_with_the_models_own_classes(tmp_path, cli,
     swapped = nifti_cohort(tmp_path / "swapped", labels[::-1], ("t2", "dwi"))
     report = tmp_path / "report.html"
 
-    good = cli("evaluate", right, "--model", trained[1], "--json", "-o", report).json
-    bad = cli("evaluate", swapped, "--model", trained[1], "--json").json
+    good = cli("evaluate", right, "--model", trained[1], "--json", "-o", report, *BARE).json
+    bad = cli("evaluate", swapped, "--model", trained[1], "--json", *BARE).json
 
     assert good["validation"]["auc"] > 0.9
     assert "patients that it never saw" in report.read_text("utf-8")
+    assert good["figures"]["others"]["of clinical plus network"]["value"] > 0.9
     assert bad["validation"]["auc"] < 0.1
 
 
@@ -84,7 +86,7 @@ def test_evaluate_refuses_patients_that_the_model_trained_on(tmp_path, cli, trai
     table.write_text(table.read_text().replace("P0,", "DOE-3,"))
 
     refused = cli("evaluate", table, "--model", trained[1])
-    skipping = cli("evaluate", table, "--model", trained[1], "--skip-trained", "--json").json
+    skipping = cli("evaluate", table, "--model", trained[1], "--skip-trained", "--json", *BARE).json
 
     assert (refused.status, refused.out) == (1, "")
     assert "trained on 1 of this cohort's patients (DOE-3)" in refused.err
@@ -154,7 +156,7 @@ def test_evaluate_keeps_a_phantom_model_from_patients_among_phantoms(tmp_path, c
     rows = [*(f"{row}," for row in rows), f"Phantom,,,{x},{y},{z},{LABELS[0]},A,phantom"]
     table.write_text("\n".join([f"{header},study", *rows]))
 
-    outcome = cli("evaluate", table, "--model", model)
+    outcome = cli("evaluate", table, "--model", model, *BARE)
 
     assert outcome.status == 1
     assert "runs on phantoms only" in outcome.err
