@@ -47,6 +47,14 @@ def test_from_opening_to_the_total_burden_and_a_report(
     apart_mm = math.dist(node.centroid_mm, primary.centroid_mm)
     assert total in visible_text(dock) and f"{apart_mm:.0f} mm" in dock.uptake.spread.text()
 
+    (section,) = sections(ExportedCase(study=state.study, exam=exam, findings=state.findings))
+    assert section.lines[0].startswith(total)
+    assert [row[:2] for row in section.table[1:]] == [("Primary", "1"), ("Node", "1")]
+    window.exporting.export_to(tmp_path / "report")
+    settle()
+    assert (tmp_path / "report/report.pdf").stat().st_size > 50_000
+    assert total in (tmp_path / "report/report.txt").read_text(encoding="utf-8")
+
     choose(dock, state, HILAR_MM)
     dock.regions.to_ct.click()
     settle()
@@ -54,10 +62,3 @@ def test_from_opening_to_the_total_burden_and_a_report(
     dock.regions.to_ct.click()
     settle()
     assert dock.regions.to_ct.text() == "On CT" and total in visible_text(dock)
-
-    (section,) = sections(ExportedCase(study=state.study, exam=exam, findings=state.findings))
-    assert section.lines[0].startswith(total)
-    assert [row[:2] for row in section.table[1:]] == [("Primary", "1"), ("Node", "1")]
-    window.exporting.export_to(tmp_path / "report")
-    settle()
-    assert (tmp_path / "report/report.pdf").stat().st_size > 50_000

@@ -24,6 +24,7 @@ from lesionlens.engine.lesions.response.uptake import REACH_MM, pet_of, uptake_a
 from lesionlens.engine.lesions.shapes import ball, distances_mm
 
 _MOST_PEAKS = 5
+_BREATHING_MM = 22.0
 
 
 def carried(exam: Exam, lesion: Lesion, other: Exam, rigid: Floats) -> Lesion:
@@ -86,6 +87,26 @@ def counterpart(
             is_there = overlap(place.mask, found.mask) or overlap(near, found.mask)
             if is_there and not is_void(exam, found):
                 return found
+    return None
+
+
+def displaced(exam: Exam, place: Lesion, source: Exam, back: Floats) -> Lesion | None:
+    """A hot spot a little way off that has no peak of its own in the `source` of the place.
+
+    PET is taken in free breathing, so a lesion can lie off the place that the CTs agree on.
+    """
+    own = uptake_at(source, moved(place.point_mm, back))
+    pet, settings = pet_of(exam), place.settings or DEFAULT_SETTINGS
+    if pet is None or settings.on_ct or not (own and own.stands_out and own.suv_peak):
+        return None
+    for spot_mm in _peaks_within(exam, ball(pet.grid, place.point_mm, _BREATHING_MM)):
+        here, there = uptake_at(exam, spot_mm), uptake_at(source, moved(spot_mm, back))
+        if not (here and there and math.dist(here.hottest_mm, spot_mm) < 1 and here.stands_out):
+            continue
+        is_neighbour = there.stands_out and math.dist(there.hottest_mm, own.hottest_mm) > REACH_MM
+        is_neighbour &= math.dist(there.hottest_mm, moved(spot_mm, back)) < REACH_MM * 0.75
+        if not is_neighbour and (here.suv_peak or 0) >= own.suv_peak / 3:
+            return counterpart(exam, replace(place, point_mm=spot_mm), None, is_sure=True)
     return None
 
 

@@ -21,6 +21,7 @@ from lesionlens.engine.lesions.outline_settings import DEFAULT_SETTINGS
 from lesionlens.engine.lesions.response.counterparts import (
     carried,
     counterpart,
+    displaced,
     is_scanned,
     marked_at,
     parted,
@@ -185,6 +186,8 @@ class Pairing:
         is_sure = bool(decisions.prior_mm or decisions.status in (Status.FOLLOWED, Status.RESOLVED))
         found = next(own, None) or marked_at(place, earlier)
         found = found or counterpart(self._prior, place, suv_peak, is_sure=is_sure)
+        if not found and (rigid := self.motion.to_prior(lesion.point_mm)) is not None:
+            found = displaced(self._prior, place, self._exam, inverse(rigid))
         return found and (marked_at(replace(found, mask=None), earlier) or found)
 
     def _measured(
@@ -198,9 +201,10 @@ class Pairing:
             match = replace(match, prior_name=there.name, was_node=there.site == "node")
         rigid = self.motion.to_current(there.point_mm)
         place = None if rigid is None else carried(self._prior, there, self._exam, rigid)
-        if place is None or not is_scanned(self._exam, place):
+        if rigid is None or place is None or not is_scanned(self._exam, place):
             return match, None
         again = counterpart(self._exam, place, reading.suv_peak)
+        again = again or displaced(self._exam, place, self._prior, inverse(rigid))
         match = replace(match, current_mm=(again or place).point_mm, is_gone=again is None)
         if again is None or marked_at(replace(again, mask=None), without_twins(findings)):
             return match, None

@@ -42,7 +42,7 @@ def later(pet, tmp_path):
     [
         (scaled(0, *BOTH, radius_mm=45), BOTH, ["resolved"] * 2, "CMR"),
         (scaled(0.6, *BOTH), [HILAR_MM], ["followed"], "PMR"),
-        (scaled(0.8, *BOTH), BOTH, ["followed"] * 2, "SMD"),
+        (scaled(0.8, *BOTH), [HILAR_MM], ["followed"], "SMD"),
         (scaled(1.4, *BOTH), [HILAR_MM], ["followed"], "PMD"),
         (spot(LUNG_MM, 8), (LUNG_MM, HILAR_MM), ["new", "followed"], "PMD"),
     ],

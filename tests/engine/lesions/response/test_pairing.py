@@ -41,7 +41,10 @@ CANCER_MM = (-3.5, -4.2, -40.5)
 
 @pytest.fixture(scope="module")
 def pet(shared):
-    return engine.open_study(shared / "petct/ACRIN-042/PET_AC")
+    """From the liver up, without the air around."""
+    whole = engine.open_study(shared / "petct/ACRIN-042/PET_AC")
+    box = (slice(35, 125), slice(34, 90), slice(24, 104))
+    return replace(whole, volumes={Role.SUV: whole.volume(Role.SUV).cropped(box)})
 
 
 @pytest.fixture(scope="module")
@@ -112,7 +115,7 @@ def test_new_uptake_is_pointed_out_until_it_is_marked(pet):
 def test_a_lesion_beyond_the_priors_field_is_not_called_new(pet):
     suv = pet.volume(Role.SUV)
     lower = replace(
-        pet, volumes={Role.SUV: suv.cropped((slice(0, 100), slice(0, 128), slice(0, 128)))}
+        pet, volumes={Role.SUV: suv.cropped((slice(0, 65), slice(0, 56), slice(0, 80)))}
     )
     _, comparison = followed(later(pet), lower, outline_each(pet, [HILAR_MM, (-12, -40, 19)]))
     assert statuses(comparison) == [Status.FOLLOWED, Status.UNMATCHED]
@@ -196,3 +199,12 @@ def test_a_lung_that_has_moved_within_the_body_is_followed_there(lung_phantom):
     motion, here_mm = Motion(altered(prior, Role.CT, breathed), prior), np.add(point_mm, (0, 0, 12))
     assert moved(point_mm, motion.whole.rigid) != pytest.approx(here_mm, abs=3)
     assert moved(here_mm, motion.to_prior(tuple(here_mm))) == pytest.approx(point_mm, abs=1.5)
+
+
+def test_a_spot_that_breathing_has_shifted_is_not_new_but_one_beside_a_neighbour_is(pet):
+    prior, beside_mm = altered(pet, Role.SUV, spot(LUNG_MM, 12, 3.5)), np.add(LUNG_MM, (0, 0, 20))
+    for before, status in ((pet, Status.FOLLOWED), (prior, Status.NEW)):
+        now = later(altered(before, Role.SUV, spot(beside_mm, 12, 3.5)))
+        assert statuses(followed(now, prior, [engine.outline(now, tuple(beside_mm))])[1]) == [
+            status
+        ]
