@@ -8,6 +8,7 @@ from lesionlens.engine.exports.case import Entry, ExportedCase
 from lesionlens.engine.exports.document import Document, LesionWords, Passage
 from lesionlens.engine.exports.technique import technique
 from lesionlens.engine.imaging import format_point
+from lesionlens.engine.lesions.burden.twins import without_twins
 from lesionlens.engine.lesions.overall import extension_of, overall_category
 from lesionlens.engine.lesions.report import SPREAD_NAMES, Signed, Spread
 from lesionlens.engine.models.card import RESEARCH_ONLY
@@ -100,9 +101,11 @@ def disclaimer(case: ExportedCase) -> str:
 
 def summary_of(case: ExportedCase) -> str:
     """The weightiest facts, from which the reader's impression can start."""
-    lines = [lesion_text.summary_line(entry) for entry in case.ranked[:_MOST_IN_FULL]]
-    if len(case.entries) > _MOST_IN_FULL:
-        lines.append(f"{len(case.entries)} lesions were marked in all.")
+    own = {lesion.id for lesion in without_twins(case.findings)}
+    ranked = [entry for entry in case.ranked if entry.lesion.id in own]
+    lines = [lesion_text.summary_line(entry) for entry in ranked[:_MOST_IN_FULL]]
+    if len(ranked) > _MOST_IN_FULL:
+        lines.append(f"{len(ranked)} lesions were marked in all.")
     lines = lines or [_no_lesion(case)]
     spread = _spread(case)
     if set(spread.values()) == {"absent"} and case.entries:
