@@ -52,7 +52,7 @@ def mixed_precision(network: nn.Module) -> torch.autocast:
     """bfloat16 where the network's device has it and is the faster for it; else float32."""
     device = next(network.parameters()).device
     if device.type == "cuda":
-        pays = torch.cuda.is_bf16_supported(including_emulation=False)
+        pays = torch.cuda.get_device_capability(device) >= (8, 0)
     else:
         # A CPU learns depthwise convolutions, such as EfficientNet's, twice as fast in float32.
         is_depthwise = any(isinstance(m, nn.Conv2d) and m.groups > 1 for m in network.modules())

@@ -7,9 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
+from lesionlens.engine.models.runtimes.cuda import WARM_UP_PASSES, Recording, aside, side_stream
 from lesionlens.engine.training.processes import process_count
-
-_STEPS_BEFORE_CAPTURE = 3
 
 
 class Objective(nn.Module, ABC):
@@ -38,8 +37,7 @@ class Stepper:
 
     def __init__(self, objective: Objective, device: torch.device) -> None:
         self.objective = objective.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-        self._device = device
-        self._replays = device.type == "cuda" and process_count() == 1
+        self._stream = side_stream(device) if process_count() == 1 else None
         self._forward: nn.Module = objective
         if process_count() > 1:
             gpus = [device] if device.type == "cuda" else None
@@ -48,27 +46,31 @@ class Stepper:
         self._optimiser = torch.optim.AdamW(
             [parameter for parameter in objective.parameters() if parameter.requires_grad],
             # A graph would freeze a plain number.
-            lr=torch.zeros((), device=device) if self._replays else 0.0,
+            lr=0.0 if self._stream is None else torch.zeros((), device=device),
             weight_decay=objective.weight_decay,
             fused=True,
-            capturable=self._replays,
         )
         self._steps = 0
-        self._recording: _Recording | None = None
+        self._recording: Recording[Tensor] | None = None
 
     def step(self, patches: Tensor, labels: Tensor, learning_rate: float) -> Tensor:
         """(2,): the loss and the spread, on the device, which is not waited for."""
         group = self._optimiser.param_groups[0]
         self._steps += 1
-        if not self._replays:
+        if self._stream is None:
             group["lr"] = learning_rate
             return self.compute(patches, labels)
         group["lr"].fill_(learning_rate)
-        with torch.cuda.device(self._device):
-            if self._steps <= _STEPS_BEFORE_CAPTURE:
-                return self._warm_up(patches, labels)
-            self._recording = self._recording or _Recording(self, patches, labels)
-            return self._recording.replay(patches, labels)
+        if self._steps <= WARM_UP_PASSES:
+            with aside(self._stream):
+                figures = self.compute(patches, labels)
+            return figures.clone()
+        if self._recording is None:
+            # Only now, or torch warns of the steps before. Fused Adam's state is the same for both.
+            group["capturable"] = True
+            self._optimiser.zero_grad()  # the graph makes its gradients in memory of its own
+            self._recording = Recording(self.compute, self._stream, patches, labels)
+        return self._recording(patches, labels).clone()
 
     def compute(self, patches: Tensor, labels: Tensor) -> Tensor:
         """A step at the present learning rate, without a graph."""
@@ -99,28 +101,3 @@ class Stepper:
                     like = parameter.new_zeros(()) if name == "step" else parameter
                     self._optimiser.state[parameter][name] = torch.empty_like(like).copy_(tensor)
         self.objective.load_state_dict(weights)
-
-    def _warm_up(self, patches: Tensor, labels: Tensor) -> Tensor:
-        """A real step on a side stream, as capture requires of the steps before it."""
-        main, side = torch.cuda.current_stream(), torch.cuda.Stream()
-        side.wait_stream(main)
-        with torch.cuda.stream(side):
-            figures = self.compute(patches, labels)
-        main.wait_stream(side)
-        return figures.clone()
-
-
-class _Recording:
-    """A whole step, views and optimiser included, as a CUDA graph."""
-
-    def __init__(self, stepper: Stepper, patches: Tensor, labels: Tensor) -> None:
-        self._patches, self._labels = patches.clone(), labels.clone()
-        self._graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(self._graph):
-            self._figures = stepper.compute(self._patches, self._labels)
-
-    def replay(self, patches: Tensor, labels: Tensor) -> Tensor:
-        self._patches.copy_(patches)
-        self._labels.copy_(labels)
-        self._graph.replay()
-        return self._figures.clone()

@@ -1,16 +1,28 @@
 """`lesionlens doctor`: what this installation can do, found by trying it."""
 
+from __future__ import annotations
+
 import platform
 import sys
+import timeit
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from functools import partial
 from importlib.metadata import distributions, version
+from typing import TYPE_CHECKING
 
 import click
 
+from lesionlens.engine.edition import is_full, why_absent
 from lesionlens.engine.errors import LesionLensError
 from lesionlens.viewer.cli.console import json_option, print_json
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from lesionlens.engine.models.runtimes import Runtime
+    from lesionlens.engine.models.runtimes.guarded import Guarded
 
 _SYNTAXES = {
     "RLE": "1.2.840.10008.1.2.5",
@@ -50,6 +62,8 @@ def _checks() -> Iterator[_Check]:
 
     system = f"Python {platform.python_version()} on {platform.system()} {platform.machine()}"
     yield _Check("program", "LesionLens", True, f"{version('lesionlens')}, {system}")
+    edition = why_absent("Training, describing or a GPU")
+    yield _Check("program", "edition", True, f"reader’s. {edition}" if edition else "full")
     yield _tried("program", "window", _qt)
     yield _tried("program", "device", _device)
     yield _tried("program", "ONNX Runtime", _onnx_runtime)
@@ -59,6 +73,7 @@ def _checks() -> Iterator[_Check]:
     models = catalog.installed_models()
     for model in models:
         yield _tried("models", model.name, partial(_model, model.name))
+    yield _tried("models", "gland", _gland)
     for fault in catalog.damaged_models():
         yield _Check("models", "damaged", False, fault)
     if not any(model.is_bundled for model in models):
@@ -89,6 +104,8 @@ def _qt() -> str:
 
 
 def _device() -> str:
+    if not is_full():
+        return "cpu"
     import torch
 
     from lesionlens.engine.models.runtimes.devices import choose_device, passed_over
@@ -138,5 +155,31 @@ def _model(name: str) -> str:
     from lesionlens.engine.models.catalog import find_model
     from lesionlens.engine.models.predictor import Predictor
 
-    predictor = Predictor(find_model(name))
-    return f"version {predictor.model.content_hash}, runs on {predictor.device}"
+    model = find_model(name)
+    predictor = Predictor(model)
+    views = predictor.view_patches(predictor.trial)
+    return f"version {model.content_hash}, {_speeds(predictor.guarded, views)}"
+
+
+def _gland() -> str:
+    import numpy as np
+
+    from lesionlens.engine.models.segmenter.gland import GLAND_FOLDER, gland_card
+    from lesionlens.engine.models.segmenter.runtime import start_network, trial_of
+
+    card = gland_card()
+    trial = trial_of(card, np.random.default_rng(0).standard_normal(card.window, np.float32))
+    return f"a small part {_speeds(start_network(card, GLAND_FOLDER, trial), trial)}"
+
+
+def _speeds(guarded: Guarded, images: NDArray[np.float32]) -> str:
+    def timed(runtime: Runtime) -> str:
+        return f"{1000 * min(timeit.repeat(partial(runtime, images), number=1, repeat=2)):.1f} ms"
+
+    time = timed(guarded)
+    if guarded.device == "cpu":
+        return f"runs on cpu in {time}. {guarded.notice}".rstrip(". ")
+    return (
+        f"runs on {guarded.device} in {time}, and on cpu in {timed(guarded.start('cpu'))}; "
+        f"their probabilities differ by at most {guarded.difference:.5f}"
+    )

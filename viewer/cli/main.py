@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import click
 
+from lesionlens.engine.edition import require_full
 from lesionlens.engine.errors import OUT_OF_MEMORY, LesionLensError
 from lesionlens.engine.imaging.dicom import HELPER_FLAG
 from lesionlens.engine.scratch import sweep
@@ -16,6 +17,7 @@ _COMMANDS = (
     "open", "demo", "scan", "convert", "gland", "find", "measure", "predict", "export",
     "compare", "pacs", "train", "evaluate", "models", "describe", "study", "mrmc", "doctor",
 )  # fmt: skip
+_FULL_ONLY = {"train": "Training", "describe": "Describing"}
 _GROUP_FLAGS = ("-h", "--help", "--version")
 _POINT = re.compile(r"[-+−]?[\d.]+(,\s*[-+−]?[\d.e+-]+){2}")
 
@@ -49,11 +51,14 @@ def _one_flag_per_point(args: list[str]) -> list[str]:
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="lesionlens")
-def _group() -> None:
+@click.pass_context
+def _group(ctx: click.Context) -> None:
     """Click a lesion, get a prediction with its reasons. For research use only.
 
     With no command, or with a study in its place, the window opens.
     """
+    if purpose := _FULL_ONLY.get(ctx.invoked_subcommand or ""):
+        require_full(purpose)
 
 
 def main(args: Sequence[str] | None = None) -> int:

@@ -1,4 +1,4 @@
-"""What runs a network: ONNX Runtime on a CPU, and torch on a GPU."""
+"""What runs a network: ONNX Runtime, and for a classifier on a GPU, torch."""
 
 from typing import Protocol
 

@@ -4,19 +4,25 @@ import ctypes
 import sys
 import warnings
 from functools import cache
+from typing import TYPE_CHECKING
 
+from lesionlens.engine.edition import is_full, require_full
 from lesionlens.engine.errors import InputError
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 
 def inference_device(name: str = "auto") -> str:
-    """As `choose_device`, but "auto" is the CPU unless NVIDIA's driver is installed."""
+    """As `choose_device`, but "auto" is the CPU without NVIDIA's driver or without torch."""
     wanted = name.strip().lower()
-    if wanted == "cpu" or (wanted == "auto" and not _has_nvidia_driver()):
+    if wanted == "cpu" or (wanted == "auto" and not (has_nvidia_driver() and is_full())):
         return "cpu"
+    require_full(f"The device {name!r}")
     return choose_device(name)
 
 
-def _has_nvidia_driver() -> bool:
+def has_nvidia_driver() -> bool:
     try:
         return bool(
             ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1").cuInit(0) == 0
@@ -51,12 +57,24 @@ def why_unusable(device: str) -> str:
     """torch also counts a card whose driver is too old, or for which it has no kernels."""
     import torch
 
+    if device == "cpu":
+        return ""
     try:
         with warnings.catch_warnings(action="ignore"):
-            torch.ones(2, device=device).sum().item()
+            # Far wider than TF32's rounding, which training may use.
+            agrees = torch.allclose(_layers_on(device), _layers_on("cpu"), rtol=0.02)
     except (RuntimeError, AssertionError) as error:
         return f"This PyTorch cannot use the GPU {device} ({str(error).partition(chr(10))[0]})."
-    return ""
+    return "" if agrees else f"The GPU {device} gives other results than the CPU."
+
+
+def _layers_on(device: str) -> "Tensor":
+    """A convolution and a product of fixed numbers, which cuDNN and cuBLAS compute."""
+    import torch
+
+    numbers = torch.rand(2, 8, 16, 16, generator=torch.Generator().manual_seed(0)).to(device)
+    planes = torch.nn.functional.conv2d(numbers, numbers[..., :3, :3])
+    return (planes @ planes).cpu()
 
 
 def _present() -> list[str]:
@@ -66,7 +84,7 @@ def _present() -> list[str]:
     return [*present, "mps", "cpu"] if torch.backends.mps.is_available() else [*present, "cpu"]
 
 
-def is_out_of_memory(error: RuntimeError) -> bool:
+def is_out_of_memory(error: Exception) -> bool:
     """CUDA's allocator, its libraries and MPS each say so in their own words."""
     phrases = ("out of memory", "alloc_failed", "can't allocate memory")
-    return any(phrase in str(error).lower() for phrase in phrases)
+    return isinstance(error, MemoryError) or any(each in str(error).lower() for each in phrases)

@@ -1,4 +1,4 @@
-"""Runs an ONNX graph on the CPU."""
+"""Runs an ONNX graph on the CPU, or on NVIDIA's GPU."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -25,11 +25,13 @@ class OnnxRuntime:
         weights_folder: Path | None = None,
         *,
         free_size: Sequence[int] = (),
+        device: str = "cpu",
     ) -> None:
         """A graph whose weights lie in another file finds that in `weights_folder`.
 
         `free_size` is the size of image at which a fully convolutional graph was exported; it then
-        takes other sizes too.
+        takes other sizes too. For a `device` such as "cuda:0", torch must have been imported: it
+        brings CUDA's libraries.
         """
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
@@ -41,12 +43,18 @@ class OnnxRuntime:
             "session.model_external_initializers_file_folder_path",
             str(weights_folder or graph.parent),
         )
+        provider, settings = _provider(device)
         try:
             self._session = onnxruntime.InferenceSession(
-                _freed(graph.read_bytes(), free_size), options, providers=["CPUExecutionProvider"]
+                _freed(graph.read_bytes(), free_size),
+                options,
+                providers=[(provider, settings)],
+                enable_fallback=0,  # it would print on standard output, and go on without the GPU
             )
         except _FAILURES as error:
             raise ModelError(f"The network in {graph} cannot be loaded: {error}") from error
+        if provider not in self._session.get_providers():
+            raise ModelError(f"ONNX Runtime cannot use {device}.")
         # The session keeps a copy of the file, only to fall back to another provider.
         self._session.disable_fallback()
         self._session._model_bytes = None
@@ -62,6 +70,19 @@ class OnnxRuntime:
             if "allocat" in str(error).lower():
                 raise MemoryError from error
             raise ModelError(f"The network cannot run: {error}") from error
+
+
+def _provider(device: str) -> tuple[str, dict[str, str]]:
+    if device == "cpu":
+        return "CPUExecutionProvider", {}
+    if "CUDAExecutionProvider" not in onnxruntime.get_available_providers():
+        raise ModelError(f"This ONNX Runtime was built without CUDA, so it cannot use {device}.")
+    return "CUDAExecutionProvider", {
+        "device_id": device.partition(":")[2],
+        "use_tf32": "0",
+        # By default it times every algorithm, which pays only over many runs.
+        "cudnn_conv_algo_search": "HEURISTIC",
+    }
 
 
 def _freed(graph: bytes, size: Sequence[int]) -> bytes:

@@ -1,8 +1,5 @@
 """Runs a classifier's network in torch, on a GPU or where ONNX cannot express it."""
 
-from collections.abc import Callable
-from typing import TypeAlias
-
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -10,13 +7,18 @@ from torch import Tensor, nn
 
 from lesionlens.engine.errors import ModelError
 from lesionlens.engine.models.catalog import Model
+from lesionlens.engine.models.runtimes.cuda import (
+    WARM_UP_PASSES,
+    Recording,
+    aside,
+    full_precision,
+    side_stream,
+)
 from lesionlens.engine.models.runtimes.network import Network
 from lesionlens.engine.models.weights import Weights, misfit
 
 _MOST_BEFORE_CUTTING = 200_000_000
 """A backbone is built whole and then cut, so it may have more weights than its file does."""
-
-_Pass: TypeAlias = Callable[[Tensor], tuple[Tensor, Tensor]]
 
 
 def build_network(model: Model, weights: Weights) -> Network:
@@ -47,37 +49,26 @@ class WithFeatures(nn.Module):
 
 
 class TorchRuntime:
+    """On NVIDIA, batches of the first one's size are replayed as a graph: those are the views."""
+
     def __init__(self, network: Network, device: str) -> None:
         self._device = torch.device(device)
         self._network = WithFeatures(network).to(self._device)
-        self._passes: dict[int, _Pass] = {}
+        self._stream = side_stream(self._device)
+        self._recorded: dict[int, Recording[tuple[Tensor, Tensor]]] = {}
 
     @torch.no_grad()
     def __call__(self, images: NDArray[np.float32]) -> list[NDArray[np.float32]]:
         batch = torch.tensor(images, device=self._device)
-        if self._device.type == "cuda" and len(batch) not in self._passes:
-            self._passes[len(batch)] = _replayed(self._network, batch)
-        return [each.cpu().numpy() for each in self._passes.get(len(batch), self._network)(batch)]
+        with full_precision():
+            if self._stream is not None and not self._recorded:
+                # Of other images, so that the first result shows whether a replay reads its own.
+                self._record(torch.zeros_like(batch), self._stream)
+            outputs = self._recorded.get(len(batch), self._network)(batch)
+        return [each.cpu().numpy() for each in outputs]
 
-
-def _replayed(work: _Pass, example: Tensor) -> _Pass:
-    """`work` as a CUDA graph, which launches its hundreds of small kernels as one."""
-    given, graph = example.clone(), torch.cuda.CUDAGraph()
-    with torch.cuda.device(example.device):
-        # cuDNN chooses its kernels in the first passes, which must be off the default stream.
-        stream = torch.cuda.Stream()
-        stream.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(stream):
-            for _ in range(3):
-                work(given)
-        torch.cuda.current_stream().wait_stream(stream)
-        # Other threads of the window may use the GPU meanwhile.
-        with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
-            result = work(given)
-
-    def replay(patch: Tensor) -> tuple[Tensor, Tensor]:
-        given.copy_(patch)
-        graph.replay()
-        return result
-
-    return replay
+    def _record(self, example: Tensor, stream: torch.cuda.Stream) -> None:
+        with aside(stream):
+            for _ in range(WARM_UP_PASSES):
+                self._network(example)
+        self._recorded[len(example)] = Recording(self._network, stream, example)

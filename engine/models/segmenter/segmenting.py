@@ -12,8 +12,9 @@ from lesionlens.engine.errors import ModelError
 from lesionlens.engine.imaging.geometry import Grid
 from lesionlens.engine.imaging.volume import Mask, Volume
 from lesionlens.engine.lesions.shapes import filled
-from lesionlens.engine.models.runtimes.onnx_runtime import OnnxRuntime
+from lesionlens.engine.models.runtimes.guarded import Guarded
 from lesionlens.engine.models.segmenter.card import SegmenterCard
+from lesionlens.engine.models.segmenter.runtime import start_network, trial_of
 from lesionlens.engine.models.segmenter.windows import Windows
 from lesionlens.engine.progress import Progress, silent
 
@@ -56,18 +57,15 @@ class _Network:
     def __init__(
         self, card: SegmenterCard, folder: Path, image: Volume, progress: Progress
     ) -> None:
-        self._card, self._progress = card, progress
+        self._card, self._folder, self._progress = card, folder, progress
         self._image, (self._mean, self._sd) = image, _mean_and_sd(image.data)
-        self._runtime = OnnxRuntime(
-            card.network.locate(folder), free_size=card.network.exported_at or ()
-        )
+        self._runtime: Guarded | None = None
 
     def look(self, window: Grid) -> _Sight:
         card = self._card
-        self._progress(f"Outlining the {card.outlines}", 0, 0)
         pixels = self._image.resampled(window, outside=math.nan).data
         scores = np.where(np.isfinite(pixels) & (pixels != 0), (pixels - self._mean) / self._sd, 0)
-        output = self._runtime(scores[None, None])[0]
+        output = self._run(scores)
         if output.shape != (1, 1, *window.shape) or not np.isfinite(output).all():
             raise ModelError(f"{card.name} does not give a number for each voxel of its window.")
         logits = ndimage.gaussian_filter(
@@ -77,6 +75,13 @@ class _Network:
         inside = _largest((logits > edge) & ~np.isnan(pixels))
         is_sure = bool(np.any(logits[inside] >= _SURE_LOGIT))
         return _Sight(Volume(logits - edge, window), Mask(inside, window).trimmed(), is_sure)
+
+    def _run(self, scores: NDArray[np.float32]) -> NDArray[np.float32]:
+        card, stage = self._card, f"Outlining the {self._card.outlines}"
+        self._runtime = self._runtime or start_network(card, self._folder, trial_of(card, scores))
+        notice = self._runtime.notice
+        self._progress(f"{stage}. {notice}" if notice else stage, 0, 0)
+        return self._runtime(scores[None, None])[0]
 
 
 def _mean_and_sd(data: NDArray[np.float32]) -> tuple[float, float]:

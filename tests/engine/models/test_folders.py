@@ -170,7 +170,8 @@ def test_a_backbone_with_an_unknown_tag_is_refused(folder):
 def answer_of(folder):
     predictor = Predictor(catalog.read_model(folder), "cpu")
     logits = predictor.run(planted_patches(predictor.model.card.recipe)[0][1]).logits
-    return predictor.model.card.aggregation.probability(logits), type(predictor._runtime).__name__
+    runtime = type(predictor.guarded.runtime).__name__
+    return predictor.model.card.aggregation.probability(logits), runtime
 
 
 def test_a_version_1_folder_is_only_read_and_its_graph_is_cached(folder, home):

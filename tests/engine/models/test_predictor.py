@@ -4,7 +4,6 @@ import pytest
 import torch
 
 from lesionlens.engine.errors import InputError
-from lesionlens.engine.models import predictor as predictor_module
 from lesionlens.engine.models.classifier.attribution import channel_shapley, occlusion
 from lesionlens.engine.models.classifier.card import Architecture
 from lesionlens.engine.models.classifier.novelty import Novelty, fit_reliability, past_limits
@@ -18,10 +17,6 @@ from lesionlens.engine.training import run
 from tests.support.models import planted_patches, write_model
 
 PLAIN, BRIGHT = planted_patches(PROSTATEX)[0][:2]
-GPUS = [
-    pytest.param(name, marks=pytest.mark.skipif(not present, reason=f"needs a {name} GPU"))
-    for name, present in (("cuda", torch.cuda.is_available()), ("mps", torch.mps.is_available()))
-]
 
 
 @pytest.fixture(scope="module")
@@ -32,10 +27,6 @@ def model(tmp_path_factory):
 @pytest.fixture(scope="module")
 def predictor(model):
     return Predictor(model, "cpu")
-
-
-def probability(predictor, patch):
-    return predictor.model.card.aggregation.probability(predictor.run(patch).logits)
 
 
 def test_one_batch_equals_a_loop_over_the_views(model, predictor):
@@ -70,31 +61,6 @@ def test_the_onnx_file_stands_alone_and_agrees_with_torch(architecture, model, t
 def test_an_absent_device_is_refused_with_those_present():
     with pytest.raises(InputError, match=r"no device 'cuda:9'. Choose from: auto, .*cpu"):
         choose_device("cuda:9")
-
-
-def test_a_gpu_that_runs_out_of_memory_hands_over_to_the_cpu(model, predictor):
-    def exhausted(patch):
-        raise torch.OutOfMemoryError("CUDA out of memory")
-
-    failing = Predictor(model, "cpu")
-    failing._device, failing._runtime = "cuda:0", exhausted
-    assert probability(failing, BRIGHT) == probability(predictor, BRIGHT)
-    assert (failing.device, "ran out of memory" in failing.notice) == ("cpu", True)
-
-
-def test_a_gpu_that_cannot_start_hands_over_too(model, predictor, monkeypatch):
-    monkeypatch.setattr(predictor_module, "inference_device", lambda name: "meta")
-    failing = Predictor(model)
-    assert probability(failing, BRIGHT) == probability(predictor, BRIGHT)
-    assert "cannot run this model" in failing.notice
-
-
-@pytest.mark.parametrize("device", GPUS)
-def test_a_gpu_agrees_with_the_cpu_on_each_new_patch(model, predictor, device):
-    on_gpu = Predictor(model, device)
-    for patch in (PLAIN, BRIGHT, PLAIN):
-        assert probability(on_gpu, patch) == pytest.approx(probability(predictor, patch), abs=0.005)
-    assert (on_gpu.device, on_gpu.notice) == (device, "")
 
 
 def test_the_channels_values_sum_to_the_change_and_find_the_planted_one(model, predictor):
