@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -29,6 +30,8 @@ from lesionlens.viewer.cli.lesion_options import LesionChoice, lesion_options
 from lesionlens.viewer.cli.study_options import StudyChoice, study_options
 
 if TYPE_CHECKING:
+    from lesionlens.engine.cohorts.cohort import Row
+    from lesionlens.engine.cohorts.opening import RowOpener
     from lesionlens.engine.lesions.lesion import Lesion
     from lesionlens.engine.models.classifier.prediction import Prediction
     from lesionlens.engine.models.predictor import Predictor
@@ -54,6 +57,7 @@ class _Runner:
         self._chosen = catalog.find_model(chosen) if chosen else None
         self._device = device
         self._predictors: dict[Path, Predictor] = {}
+        self._loading = threading.Lock()
 
     def check_set_up(self) -> None:
         """Refuse a damaged model or an absent device once, and not in every row."""
@@ -72,9 +76,10 @@ class _Runner:
         return prediction.with_notes(seen_patient_notes(model.card, exam, *other_ids))
 
     def _predictor(self, model: catalog.Model) -> Predictor:
-        if model.folder not in self._predictors:
-            self._predictors[model.folder] = engine.load_model(model, self._device)
-        return self._predictors[model.folder]
+        with self._loading:
+            if model.folder not in self._predictors:
+                self._predictors[model.folder] = engine.load_model(model, self._device)
+            return self._predictors[model.folder]
 
 
 @click.command()
@@ -101,7 +106,7 @@ def command(
         elif where != LesionChoice() or source != StudyChoice(source.path):
             raise InputError("A cohort table names its own images and lesions: leave out the rest.")
         else:
-            entries = list(_of_cohort(runner, source.path, progress))
+            entries = _of_cohort(runner, source.path, progress)
     if as_json:
         print_json({"lesions": [_as_json(entry) for entry in entries]})
     else:
@@ -121,20 +126,27 @@ def _of_study(
         yield _Entry(lesion.name, runner.predict(exam, lesion))
 
 
-def _of_cohort(runner: _Runner, table: Path, progress: Progress) -> Iterator[_Entry]:
+def _of_cohort(runner: _Runner, table: Path, progress: Progress) -> list[_Entry]:
     from lesionlens.engine.cohorts.opening import RowOpener
+    from lesionlens.engine.cohorts.parallel import by_study
     from lesionlens.engine.cohorts.table import read_cohort
 
-    rows, opener = read_cohort(table), RowOpener()
+    def of_study(own: Sequence[Row]) -> list[_Entry]:
+        opener = RowOpener()
+        return [_of_row(runner, opener, row) for row in own]
+
+    rows = read_cohort(table)
     runner.check_set_up()
-    for done, row in enumerate(rows):
-        progress("Predicting", done, len(rows))
-        name = f"{row.place} ({row.patient})" if row.patient else row.place
-        carried = {"patient": row.patient, "label": row.label, "columns": dict(row.columns)}
-        try:
-            yield _Entry(name, runner.predict(*opener.open(row), row.patient), carried=carried)
-        except (LesionLensError, OSError) as error:
-            yield _Entry(name, error=str(error), carried=carried)
+    return by_study(rows, of_study, "Predicting", progress)
+
+
+def _of_row(runner: _Runner, opener: RowOpener, row: Row) -> _Entry:
+    name = f"{row.place} ({row.patient})" if row.patient else row.place
+    carried = {"patient": row.patient, "label": row.label, "columns": dict(row.columns)}
+    try:
+        return _Entry(name, runner.predict(*opener.open(row), row.patient), carried=carried)
+    except (LesionLensError, OSError) as error:
+        return _Entry(name, error=str(error), carried=carried)
 
 
 def _as_json(entry: _Entry) -> dict[str, object]:

@@ -1,8 +1,12 @@
+import os
 import re
 import shutil
+import threading
+from dataclasses import replace
 
 import pytest
 
+from lesionlens.engine.cohorts import opening
 from lesionlens.engine.imaging.files.formats import write_volume
 from lesionlens.engine.imaging.masks.writing import write_labels
 from lesionlens.engine.imaging.scanning import scan
@@ -72,6 +76,27 @@ def test_a_cohorts_bad_rows_say_why_and_stop_no_other(cli, study, tmp_path):
     assert "was in the training data" in good["warnings"][-1]
     alone = cli("predict", study, "--at=0,0,0", "--json").json["lesions"][0]
     assert good["probability"] == alone["probability"]
+
+
+def test_a_cohorts_studies_run_side_by_side_and_keep_their_rows(cli, study, tmp_path, monkeypatch):
+    other = shutil.copytree(study, tmp_path / "other")
+    for role, volume in prostate_exam().volumes.items():
+        write_volume(replace(volume, data=volume.data[:, ::-1] * 0.9), other / f"{role}.nii")
+    rows = [("study", "0,0,0"), ("other", "0,0,0"), ("study", "6,3,0"), ("other", "6,3,0")]
+    alone = [cli("predict", tmp_path / name, f"--at={at}", "--json").json for name, at in rows]
+    lines = (f"P{number},{name},{at}" for number, (name, at) in enumerate(rows))
+    (tmp_path / "cohort.csv").write_text("\n".join(["patient,study,x,y,z", *lines]))
+    both, load = threading.Barrier(2, timeout=60), opening.load_exam
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    monkeypatch.setattr(opening, "load_exam", lambda *a, **k: (both.wait(), load(*a, **k))[1])
+
+    together = cli("predict", tmp_path / "cohort.csv", "--json").json["lesions"]
+
+    assert [each["shap"] for each in together] == [each["lesions"][0]["shap"] for each in alone]
+    assert together[0]["shap"] != together[1]["shap"]
+    assert [(each["patient"], each["point_mm"][0]) for each in together] == [
+        ("P0", 0), ("P1", 0), ("P2", 6), ("P3", 6),
+    ]  # fmt: skip
 
 
 def test_the_text_holds_the_number_only_if_there_is_a_verdict(cli, study, monkeypatch):
