@@ -1,11 +1,11 @@
 import numpy as np
 
-from tests.support.endurance import endure
+from tests.support.endurance import endure, write_visit
 
 
-def test_2000_actions_over_50_openings(qtbot, figure, prostate_phantom, lung_phantom):
-    studies = {each.folder: each.lesions[0].centre_mm for each in (prostate_phantom, lung_phantom)}
-    left = endure(studies, openings=50, actions=2000)
+def test_2000_actions_over_50_openings(qtbot, figure, tmp_path):
+    visits = [write_visit(tmp_path / kind, kind, small=False) for kind in ("prostate", "lung")]
+    left = endure(visits, openings=50, actions=2000)
     assert (left.exams, left.widgets, left.threads) == (0, 0, 0)
     # The first openings import libraries, load models and build docks.
     settled = left.resident_mb[20:]

@@ -7,8 +7,12 @@ import threading
 import weakref
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
+from unittest.mock import patch
 
-from PySide6.QtCore import QEvent, QPoint, QTimer
+from PySide6.QtCore import QEvent, QPoint, Qt, QTimer
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
     QAbstractButton,
     QAbstractItemView,
@@ -17,13 +21,30 @@ from PySide6.QtWidgets import (
     QApplication,
     QComboBox,
     QDialog,
+    QLineEdit,
+    QPlainTextEdit,
 )
 
-from tests.support import panes
+from lesionlens.engine.imaging.phantom import write_phantom
+from lesionlens.viewer.controllers.signing import remember_reader
+from tests.support import errands, panes
 from tests.support.memory import resident_mb
+from tests.support.visits import write_later
 from tests.support.windows import new_window, spin, wait_until, wait_until_settled
 
-_CONTROLS = (QAbstractButton, QAbstractItemView, QAbstractSlider, QAbstractSpinBox, QComboBox)
+_CONTROLS = (
+    QAbstractButton, QAbstractItemView, QAbstractSlider, QAbstractSpinBox, QComboBox, QLineEdit,
+    QPlainTextEdit,
+)  # fmt: skip
+_TYPED = ("", "0", "7.5", "-3", "1e99", "nan", "<b>a", "4,2")
+
+
+@dataclass(frozen=True)
+class Visit:
+    folder: Path
+    """It holds a second patient too, which makes a worklist."""
+    prior: Path
+    lesion_mm: tuple[float, float, float]
 
 
 @dataclass
@@ -32,45 +53,65 @@ class Leftovers:
 
     resident_mb: list[float] = field(default_factory=list)
     """After each study was closed."""
-    predictions: int = 0
+    reached: set[str] = field(default_factory=set)
+    """Of `errands.SIGNS`, and the workspaces by name."""
     exams: int = 0
     """Still in memory once the last study was closed."""
     widgets: int = 0
     threads: int = 0
 
 
-def endure(studies, *, openings, actions, seed=0):
-    """`studies` maps each folder to a point on a lesion in it."""
+def write_visit(folder, kind, *, small):
+    prior = write_phantom(kind, folder / "prior", small=small, patient_id=f"A-{kind}")
+    write_later([prior.folder], folder / "list" / "a")
+    write_phantom(kind, folder / "list" / "b", small=True, seed=1, patient_id=f"B-{kind}")
+    return Visit(folder / "list", prior.folder, prior.lesions[0].centre_mm)
+
+
+def endure(visits, *, openings, actions, seed=0):
     widgets, threads = _widgets(), set(threading.enumerate())
-    left = _read(studies, openings, actions // openings, random.Random(seed))
+    remember_reader("A Reader")
+    with patch.object(QDesktopServices, "openUrl"):
+        left = _read(visits, openings, actions // openings, random.Random(seed))
     left.widgets = _widgets() - widgets
     left.threads = len(set(threading.enumerate()) - threads)
     return left
 
 
-def _read(studies, openings, actions_each, rng):
-    left, exams, predicted = Leftovers(), weakref.WeakSet(), set()
+def _read(visits, openings, actions_each, rng):
+    left, exams = Leftovers(), weakref.WeakSet()
     with new_window() as window, _dialogs_dismissed():
         state = window.state
         state.exam_changed.connect(lambda: state.exam and exams.add(state.exam))
-        state.speed_changed.connect(lambda: predicted.update(state.results))
-        for opening, folder in zip(range(openings), itertools.cycle(studies)):
-            _open(window, folder, rng)
+        state.prior_changed.connect(lambda: state.prior and exams.add(state.prior.exam))
+        for opening, visit in zip(range(openings), itertools.cycle(visits)):
+            _open(window, visit.folder, rng)
+            window.saving.delete_work()  # or a signature would refuse every later edit
             state.score_first = False
-            state.click_requested.emit(studies[folder])
-            if opening == 0:
-                wait_until_settled(window)
+            if opening < len(visits):
+                _calmly(window, visit, rng, left.reached)
+            state.click_requested.emit(visit.lesion_mm)
             for _ in range(actions_each):
-                _act(window, rng)
+                _act(window, visit, rng)
                 spin(rng.choice([1, 1, 5, 40]))
             window.opening.close_study()
             wait_until_settled(window)
             gc.collect()
             left.resident_mb.append(resident_mb())
-        left.exams, left.predictions = len(exams), len(predicted)
-        window.opening.open(folder)  # the window closes in mid-job too
+        left.exams = len(exams)
+        window.opening.open(visit.folder)  # the window closes in mid-job too
         spin(rng.randrange(150))
     return left
+
+
+def _calmly(window, visit, rng, reached):
+    """Each errand in its turn, which shows that they still lead where they should."""
+    for errand in errands.IN_ORDER:
+        wait_until_settled(window)
+        errand(window, visit, rng)
+        wait_until_settled(window)
+        reached.update(name for name, shows in errands.SIGNS.items() if shows(window.state))
+        reached.add(window.workspaces.current.name)
 
 
 def _open(window, folder, rng):
@@ -82,9 +123,12 @@ def _open(window, folder, rng):
     wait_until(lambda: not any(map(window.jobs.is_running, ("scan", "load"))))
 
 
-def _act(window, rng):
-    act = rng.choices([_use_a_pane, _use_a_menu, _use_a_dock, _cancel], [8, 5, 6, 1])[0]
-    act(window, rng)
+def _act(window, visit, rng):
+    def run_an_errand(window, rng):
+        rng.choice(errands.IN_ORDER)(window, visit, rng)
+
+    acts = [_use_a_pane, _use_a_menu, _use_a_dock, run_an_errand, _cancel]
+    rng.choices(acts, [7, 5, 8, 5, 1])[0](window, rng)
 
 
 def _use_a_pane(window, rng):
@@ -120,7 +164,9 @@ def _use_a_menu(window, rng):
 
 
 def _use_a_dock(window, rng):
-    dock = window.dock(rng.choice(list(window.docks)))
+    """Mostly one of the workspace's own, as it stands."""
+    shown = [title for title, dock in window.docks.items() if dock.isVisible()]
+    dock = window.dock(rng.choice(shown if shown and rng.random() < 0.6 else list(window.docks)))
     controls = [each for kind in _CONTROLS for each in dock.findChildren(kind)]
     if not (usable := [each for each in controls if each.isVisible() and each.isEnabled()]):
         return
@@ -137,7 +183,12 @@ def _use_a_dock(window, rng):
             control.editingFinished.emit()
         case QAbstractItemView() if control.model():
             place = QPoint(rng.randrange(max(control.width(), 1)), rng.randrange(80))
-            control.setCurrentIndex(control.indexAt(place))
+            panes.click(control.viewport(), place)
+        case QLineEdit() | QPlainTextEdit():
+            control.selectAll()
+            QTest.keyClick(control, Qt.Key.Key_Backspace)
+            QTest.keyClicks(control, rng.choice(_TYPED))
+            QTest.keyClick(control, Qt.Key.Key_Return)
 
 
 def _cancel(window, rng):

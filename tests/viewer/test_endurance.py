@@ -1,9 +1,10 @@
-from tests.support.endurance import endure
+from tests.support.endurance import endure, write_visit
+from tests.support.errands import SIGNS
 
 
-def test_a_restless_user_breaks_and_leaks_nothing(qtbot, prostate_phantom, lung_phantom):
+def test_a_restless_user_breaks_and_leaks_nothing(qtbot, tmp_path):
     """The short form. `make bench` runs the long one, and reports the memory."""
-    studies = {each.folder: each.lesions[0].centre_mm for each in (prostate_phantom, lung_phantom)}
-    left = endure(studies, openings=4, actions=200)
-    assert left.predictions > 0
+    visits = [write_visit(tmp_path / kind, kind, small=True) for kind in ("prostate", "lung")]
+    left = endure(visits, openings=4, actions=160)
+    assert left.reached == {*SIGNS, "prostate", "lung"}
     assert (left.exams, left.widgets, left.threads) == (0, 0, 0)
