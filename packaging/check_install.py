@@ -3,12 +3,14 @@
     .venv/bin/python packaging/check_install.py wheel    build the wheel and install it
     .venv/bin/python packaging/check_install.py git      install the last commit by its git URL
     .venv/bin/python packaging/check_install.py bundle   build dist/lesionlens with PyInstaller
+    .venv/bin/python packaging/check_install.py reader   build dist/lesionlens-reader likewise
 
 The new environment borrows the libraries of the one that runs this, which spares a download of
 gigabytes. It does not see that one's editable LesionLens.
 """
 
 import csv
+import json
 import os
 import shutil
 import subprocess
@@ -16,15 +18,22 @@ import sys
 import sysconfig
 import tempfile
 import venv
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import click
 import gdcm
+import pynetdicom
 
 from lesionlens.engine.imaging.phantom import write_phantom
 
 _CHECKOUT = Path(__file__).resolve().parents[1]
 _PIP = (sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check")
+_BUNDLES = {"bundle": "lesionlens", "reader": "lesionlens-reader"}
+_READERS_MOST_MB = 1000
+# A bundle reads no sitecustomize.py, so Linux gives it a network of its own, with nothing on it.
+_CUT_OFF = ("unshare", "--net", "--map-root-user") if sys.platform == "linux" else ()
 _NO_NETWORK = """
 import os, sys
 
@@ -39,18 +48,21 @@ sys.addaudithook(refuse)
 
 
 @click.command(help=__doc__)
-@click.argument("way", type=click.Choice(["wheel", "git", "bundle"]))
-def main(way: str) -> None:
+@click.argument("way", type=click.Choice(["wheel", "git", *_BUNDLES]))
+@click.option("--dist", type=Path, default=_CHECKOUT / "dist", help="Where a bundle is built.")
+def main(way: str, dist: Path) -> None:
+    os.environ.pop("PYTHONPATH", None)
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         source = f"git+{_CHECKOUT.as_uri()}" if way == "git" else str(_build_wheel(scratch))
         scripts = _install(source, scratch / "venv")
-        if way == "bundle":
-            spec, dist = _CHECKOUT / "packaging" / "lesionlens.spec", _CHECKOUT / "dist"
-            build = ("-m", "PyInstaller", "--noconfirm", "--distpath", dist, spec)
-            _run(scripts / "python", *build, folder=scratch)
-            scripts = dist / "lesionlens"
-        _run_main_job(scripts / "lesionlens", scratch)
+        if way in _BUNDLES:
+            spec, dist = _CHECKOUT / "packaging" / "lesionlens.spec", dist.resolve()
+            build = ("-m", "PyInstaller", "--noconfirm", "--distpath", dist, spec, "--")
+            _run(scripts / "python", *build, *["--reader"] * (way == "reader"), folder=scratch)
+            _check_bundle(dist / _BUNDLES[way], scratch, is_readers=way == "reader")
+        else:
+            _run_main_job(partial(_run, scripts / "lesionlens", folder=scratch), scratch)
     click.echo(f"Installed by {way}, LesionLens opens a JPEG Lossless study and does the main job.")
 
 
@@ -73,28 +85,72 @@ def _install(source: str, folder: Path) -> Path:
     return Path(paths["scripts"])
 
 
-def _run_main_job(program: Path, scratch: Path) -> None:
-    phantom = write_phantom("prostate", scratch / "study", small=True)
+def _run_main_job(lesionlens: Callable[..., str], scratch: Path) -> None:
+    phantom = write_phantom("prostate", scratch / "coarse", small=True)
     for path in phantom.folder.rglob("*.dcm"):
         _compress(path)
     at = "--at=" + ",".join(map(str, phantom.lesions[0].centre_mm))
     os.environ |= {"LESIONLENS_HOME": str(scratch / "home"), "QT_QPA_PLATFORM": "offscreen"}
-    os.environ.pop("PYTHONPATH", None)
-    _run(program, "doctor", folder=scratch)
-    _run(program, "study", at, "--screenshot", "window.png", folder=scratch)
-    _run(program, "export", "study", at, "-o", "export", folder=scratch)
-    # A phantom has the gland that it was painted with, but its T2 alone needs the network.
-    write_phantom("prostate", scratch / "whole")
-    _run(program, "convert", "whole", "--role", "t2", "-o", "t2.nii.gz", folder=scratch)
-    _run(program, "gland", "t2.nii.gz", folder=scratch)
-    if not any((scratch / "home").rglob("glands/*")):
-        raise click.ClickException("The gland's network did not run.")
+    click.echo(lesionlens("doctor"))
+    lesionlens("coarse", at, "--screenshot", "window.png")
+    lesionlens("export", "coarse", at, "-o", "export")
     with (scratch / "export" / "lesions.csv").open(encoding="utf-8-sig") as table:
         (lesion,) = csv.DictReader(table)
     if not lesion.get("prostate-significance:result"):
         raise click.ClickException(f"The bundled model gave no result. {lesion['warnings']}")
     if not 600 < float(lesion["adc_median"]) < 900:
         raise click.ClickException(f"The lesion's ADC of 700 was read as {lesion['adc_median']}.")
+
+    # A phantom has the gland that it was painted with, but its T2 alone needs the network. That
+    # takes the fine phantom for a prostate, though not the coarse one.
+    write_phantom("prostate", scratch / "fine")
+    lesionlens("convert", "fine", "--role", "t2", "-o", "t2.nii")
+    volume_ml = json.loads(lesionlens("gland", "t2.nii", "--json"))["volume_ml"]
+    if not (20 < volume_ml < 60 and any((scratch / "home").rglob("glands/*"))):
+        raise click.ClickException(f"The network did not outline the gland ({volume_ml} mL).")
+
+
+def _check_bundle(bundle: Path, scratch: Path, *, is_readers: bool) -> None:
+    """A bundle lacks whatever PyInstaller did not see, so each library is put to work."""
+    size_mb = sum(path.lstat().st_size for path in bundle.rglob("*")) / 1e6
+    click.echo(f"{bundle} takes {size_mb:,.0f} MB.")
+    if is_readers and size_mb > _READERS_MOST_MB:
+        raise click.ClickException(f"The reader's edition may take {_READERS_MOST_MB:,} MB.")
+    program = bundle / "lesionlens"
+    lesionlens = partial(_run, *_CUT_OFF, program, folder=scratch)
+    _run_main_job(lesionlens, scratch)
+
+    rows = ["patient,study,x,y,z,radius"]
+    for name, is_ill in {"P1": True, "P2": True, "P3": False, "P4": False}.items():
+        made = write_phantom(
+            "prostate", scratch / name, small=True, patient_id=name, with_lesion=is_ill
+        )
+        truth = (*made.lesions[0].centre_mm, 8) if is_ill else ("",) * 4
+        rows.append(",".join(map(str, (name, name, *truth))))
+    (scratch / "lesions.csv").write_text("\n".join(rows[:2]))
+    (scratch / "cases.csv").write_text("\n".join(rows))
+    lesionlens("measure", "lesions.csv", "--features", "-o", "features.csv")
+    if "morph_" not in (scratch / "features.csv").read_text(encoding="utf-8"):
+        raise click.ClickException("No radiomic feature was computed.")
+    plan = ("--readers", "A,B", "--model", "prostate-significance")
+    lesionlens("study", "new", "cases.csv", *plan, "-o", "s.llstudy")
+    lesionlens("study", "package", "s.llstudy", "--reader", "A", "-o", "A.zip")
+    lesionlens("A.zip", "--screenshot", "sitting.png")
+    _send_to_archive(partial(_run, program, folder=scratch))
+
+
+def _send_to_archive(lesionlens: Callable[..., str]) -> None:
+    """To one that runs in this process, and listens on this computer alone."""
+    archive, stored = pynetdicom.AE("CHECK"), []
+    archive.supported_contexts = pynetdicom.AllStoragePresentationContexts
+    handlers = [(pynetdicom.evt.EVT_C_STORE, lambda event: stored.append(event) or 0)]
+    server = archive.start_server(("127.0.0.1", 0), block=False, evt_handlers=handlers)
+    try:
+        lesionlens("pacs", "send", f"CHECK@127.0.0.1:{server.server_address[1]}", "export")
+    finally:
+        server.shutdown()
+    if not stored:
+        raise click.ClickException("The archive got nothing of the export.")
 
 
 def _compress(path: Path) -> None:
@@ -115,9 +171,12 @@ def _compress(path: Path) -> None:
     writer.Write()
 
 
-def _run(*command: str | Path, folder: Path) -> None:
-    if subprocess.run(command, cwd=folder).returncode:
-        raise click.ClickException(f"This failed: {' '.join(map(str, command))}")
+def _run(*command: str | Path, folder: Path) -> str:
+    """Its standard output."""
+    done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, text=True)
+    if done.returncode:
+        raise click.ClickException(f"{done.stdout}This failed: {' '.join(map(str, command))}")
+    return done.stdout
 
 
 if __name__ == "__main__":

@@ -1,9 +1,14 @@
-# The desktop bundle. In an environment where the wheel is installed (not an editable install):
-#     pyinstaller packaging/lesionlens.spec
+# The desktop bundles. In an environment where the wheel is installed (not an editable install):
+#     pyinstaller packaging/lesionlens.spec               the full edition
+#     pyinstaller packaging/lesionlens.spec -- --reader   the reader's, without PyTorch
+import argparse
+import re
 import shutil
 import sys
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
 from PyInstaller.utils.hooks import (
     collect_data_files,
     collect_dynamic_libs,
@@ -12,6 +17,11 @@ from PyInstaller.utils.hooks import (
 )
 
 from lesionlens import resources
+from lesionlens.engine.edition import FULL_ONLY
+
+options = argparse.ArgumentParser()
+options.add_argument("--reader", action="store_true")
+IS_FULL = not options.parse_args().reader
 
 HERE = Path(SPECPATH)
 RESOURCES = Path(resources.__file__).parent
@@ -23,6 +33,11 @@ own_modules = [
     ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")
     for path in PACKAGE.rglob("*.py")
 ]
+
+# Libraries require these, for parts that LesionLens does not use. ITK alone is 1.4 GB.
+unused = ["hypothesis", "IPython", "itk", "monai", "mypy", "pytest", "ray", "tkinter", "triton"]
+# timm imports torchvision, which loads its operators by file name.
+operators = ["*.so", "*.pyd", "*.dll"]
 
 analysis = Analysis(
     [str(PACKAGE / "viewer" / "cli" / "main.py")],
@@ -37,14 +52,15 @@ analysis = Analysis(
         "jpeg_ls",
         "pylibjpeg",
         "uharfbuzz",
+        # dicom-anonymizer does so with each year's list of tags.
+        *collect_submodules("dicomanonymizer.dicom_anonymization_databases"),
     ],
-    # timm imports torchvision, which loads its operators by file name.
-    binaries=collect_dynamic_libs("torchvision", search_patterns=["*.so", "*.pyd", "*.dll"]),
+    binaries=collect_dynamic_libs("torchvision", search_patterns=operators) if IS_FULL else [],
     datas=[
         *collect_data_files("lesionlens.resources"),
         *collect_data_files("fpdf"),
         *collect_data_files("highdicom"),
-        *collect_data_files("open_clip"),
+        *(collect_data_files("open_clip") if IS_FULL else []),
         *collect_data_files("taps", includes=["**/*.onnx"]),
         *collect_data_files("_gdcm", includes=["**/*.xml"]),
         # Versions, entry points, and the licence text of every library.
@@ -52,9 +68,26 @@ analysis = Analysis(
     ],
     # fpdf2 must be replaceable under its licence, and ONNX Script reads its own source.
     module_collection_mode={"fpdf": "py", "onnxscript": "py"},
-    excludes=["hypothesis", "IPython", "mypy", "pytest", "tkinter", "triton"],
+    excludes=unused if IS_FULL else [*unused, *FULL_ONLY, "cuda", "llvmlite", "numba", "sympy"],
     hooksconfig={"matplotlib": {"backends": ["Agg", "PDF", "SVG"]}},
 )
+if not IS_FULL:
+    # ONNX Runtime's providers for GPUs, and the CUDA libraries that they would draw in.
+    for_gpus = re.compile(r"onnxruntime_providers_(cuda|tensorrt)|cudart|[/\\]nvidia[/\\]")
+    analysis.binaries = [each for each in analysis.binaries if not for_gpus.search(each[1])]
+    # A library that is left out leaves no metadata either.
+    owners = packages_distributions()
+    held = {
+        canonicalize_name(owner)
+        for name, _, _ in (*analysis.pure, *analysis.binaries, *analysis.datas)
+        for owner in owners.get(re.split(r"[./\\]", name)[0], ())
+    }
+    analysis.datas = [
+        (name, source, kind)
+        for name, source, kind in analysis.datas
+        if not Path(name).parts[0].endswith(".dist-info")
+        or canonicalize_name(name.partition("-")[0]) in held
+    ]
 program = EXE(
     PYZ(analysis.pure),
     analysis.scripts,
@@ -63,7 +96,8 @@ program = EXE(
     icon=None if sys.platform == "linux" else str(ICON),
     hide_console="hide-early" if sys.platform == "win32" else None,
 )
-folder = COLLECT(program, analysis.binaries, analysis.datas, name="lesionlens")
+name = "lesionlens" if IS_FULL else "lesionlens-reader"
+folder = COLLECT(program, analysis.binaries, analysis.datas, name=name)
 
 beside = [HERE.parent / "LICENSE", HERE.parent / "NOTICE"]
 if sys.platform == "linux":
@@ -71,4 +105,4 @@ if sys.platform == "linux":
 for path in beside:
     shutil.copy(path, folder.name)
 if sys.platform == "darwin":
-    BUNDLE(folder, name="LesionLens.app", icon=str(ICON))
+    BUNDLE(folder, name="LesionLens.app" if IS_FULL else "LesionLens Reader.app", icon=str(ICON))
