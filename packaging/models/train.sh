@@ -3,18 +3,22 @@
 #
 #   packaging/models/train.sh DATA WORK TARGET
 #
-# DATA holds prostate/cohort.npz and nodules/cohort.csv. WORK takes checkpoints and results.
-# TARGET is a bundled model's name, which replaces it in resources/models, or label-table.
+# DATA holds prostate/cohort.npz, nodules/cohort.csv and tumours/cohort.csv. WORK takes checkpoints
+# and results. TARGET is a bundled model's name, which replaces it in resources/models, or
+# label-table, or schedules.
 set -eu
 usage="usage: $0 DATA WORK TARGET"
 data=${1:?$usage} work=${2:?$usage} target=${3:?$usage}
 here=$(dirname "$0")
 
-train() {
+run() {
     folder=$work/$1
     shift
-    lesionlens train "$@" --batch-size 32 --inner-folds 2 \
-        --checkpoints "$work/checkpoints" -o "$folder"
+    lesionlens train --schedule short "$@" --checkpoints "$work/checkpoints" -o "$folder"
+}
+
+train() {
+    run "$@" --batch-size 32 --inner-folds 2
 }
 
 nodules() {
@@ -38,6 +42,18 @@ prostate-aggressiveness)
     ;;
 lung-nodule)
     nodules "$target" --about "$here/$target.json" $byol_after_imagenet --epochs 20 --one-click
+    ;;
+egfr-ct)
+    run imagenet-start "$data/tumours/cohort.csv" --preset egfr --method classtta --start imagenet
+    run "$target" "$data/tumours/cohort.csv" --preset egfr --about "$here/$target.json" \
+        --pretrain-on "$data/nodules/cohort.csv" --versus "$work/imagenet-start" --split-by site
+    ;;
+schedules)
+    # The second run needs a GPU. It prints its gain over the first, on the same folds.
+    set -- "$data/nodules/cohort.csv" --preset lung-nodule --no-radiomics
+    run short-schedule "$@"
+    run articles-schedule "$@" --schedule article --versus "$work/short-schedule"
+    exit
     ;;
 label-table)
     # A fifth of the labels gets the article's 100 epochs, and so about as many steps as all.

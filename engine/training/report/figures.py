@@ -97,10 +97,12 @@ class Figures:
         for name, auc in self.others.items():
             rows.append((f"AUC {name}", str(auc)))
             rows += (
-                [(f"Gain over that {name}", str(self.gains[name]))] if name in self.gains else []
+                [("  The model's gain over it", str(self.gains[name]))]
+                if name in self.gains
+                else []
             )
         if self.added_to_clinical:
-            rows.append(("What the network adds to the clinical AUC", str(self.added_to_clinical)))
+            rows.append(("What the network adds to that regression", str(self.added_to_clinical)))
         return [*rows, *self.at_threshold]
 
     @property
@@ -128,7 +130,8 @@ def figures_of(scored: Scored) -> Figures:
     others = {group.name: group.auc for group in subgroups if group.auc}
     rivals, added, called = dict(scored.others), None, scored.called_positive
     if clinical := scored.clinical:
-        rivals = {f"of {COMBINED}": clinical[COMBINED], **rivals}
+        without = {"of that regression without the network": clinical[CLINICAL]}
+        rivals = {f"of {COMBINED}": clinical[COMBINED], **without, **rivals}
         added = metrics.auc_difference(labels, clinical[COMBINED], clinical[CLINICAL], patients)
     others |= {name: metrics.auc_interval(labels, own, patients) for name, own in rivals.items()}
     return Figures(

@@ -121,7 +121,8 @@ def _baselines(patch_set: PatchSet, where: str) -> Iterator[str]:
     yield (
         f"Logistic regressions were fitted {where} for comparison: "
         f"{'; '.join(plain_features(patch_set))}. A missing number was replaced by the training "
-        "mean, and a missing category was a category of its own."
+        "mean, and a missing category was a category of its own. One with few distinct values was "
+        "scored by their order, since pooling the folds' probabilities would understate it."
     )
     if patch_set.radiomics is not None:
         count = patch_set.radiomics.shape[1]

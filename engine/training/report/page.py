@@ -101,7 +101,9 @@ def _discrimination(report: Report) -> Iterator[str]:
         ],
     )
     if added := figures.added_to_clinical:
-        yield paragraph(f"Adding the network to the clinical columns changes the AUC by {added}.")
+        yield paragraph(
+            f"Adding the network to the clinical regression changes its AUC by {added}."
+        )
     if report.results and report.results.by_class:
         each = ((e.name, str(Interval(e.value, *e.ci))) for e in validation.others)
         yield table(("Each class", "Value (95% interval)"), each)
