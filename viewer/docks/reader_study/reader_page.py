@@ -26,7 +26,6 @@ class ReaderPage(Page):
         sitting.setParent(self)
         self.heading, self.status = plain_label(tone="heading"), plain_label()
         self.task, self.clinical = Remark(), Remark("heading")
-        self.task.say(sitting.copy.plan.task)
         self.start_button = button("Start", "", self.start)
         self._locate = button("Locate the images…", "If they have moved", self._ask_images)
         self._starting = side_by_side(self.start_button, self._locate)
@@ -38,6 +37,7 @@ class ReaderPage(Page):
         self.lay_out(
             self.heading, self.task, self.clinical, self.status, *between, self.controls, STRETCH
         )
+        self.task.say(sitting.copy.plan.task)
         sitting.changed.connect(self._draw)
         self._draw()
 
