@@ -11,9 +11,9 @@ from lesionlens.engine.models.classifier.card import ClassifierCard, NamedEstima
 from lesionlens.engine.models.classifier.usage import outcome_words
 from lesionlens.engine.statistics import CHANCE
 
-NO_EGFR_MODEL = (
-    "No installed model reads CT and PET together. None for EGFR status is bundled, for lack of "
-    "public labelled images, but you can train one on your own cohort."
+_NO_PET_MODEL = (
+    "No installed model reads CT and PET together. You can train one, for EGFR status say, on "
+    "your own cohort."
 )
 _SEEN = Doubt(
     Code.SEEN_PATIENT,
@@ -96,10 +96,10 @@ def format_auc(auc: float, ci: tuple[float, float]) -> str:
 def why_no_model(exam: Exam, offered: Sequence[Model]) -> str:
     """Why a click on this exam runs no model, although those `offered` read some of it."""
     waiting = [m for m in offered if m.card.on_request and exam.volumes.keys() >= m.roles]
+    if exam.kind == "petct" and all(model.ignores_pet(exam) for model in waiting):
+        return _NO_PET_MODEL
     if waiting:
         return f"No model runs here by itself. Choose {_names(waiting)} only where it applies."
-    if exam.kind == "petct":
-        return NO_EGFR_MODEL
     if offered:
         return f"The models that read this study also need PET: {_names(offered)}."
     roles = ", ".join(ROLE_NAMES[role] for role in exam.volumes)

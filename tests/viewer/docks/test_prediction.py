@@ -151,7 +151,7 @@ def test_petct_leads_to_training_and_offers_the_ct_model_on_request(qtbot, state
     suv = pet_exam().reference
     state.show(Exam({"ct": replace(suv, data=suv.data * 90 - 900), "suv": suv}))
     assert click(state, HOT_MM) is None
-    assert "None for EGFR status is bundled" in visible_text(docks[0])
+    assert "No installed model reads CT and PET together" in visible_text(docks[0])
     with qtbot.waitSignal(state.dock_requested) as request:
         press(docks[0], "EGFR")
     assert request.args == ["Train"]
