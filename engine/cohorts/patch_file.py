@@ -14,6 +14,7 @@ from lesionlens.engine.imaging.volume import fingerprint_of
 from lesionlens.engine.models.classifier.recipe import PROSTATEX, Channel, PatchRecipe
 
 _MAX_BYTES = 4 * 2**30
+_LEAST_BLANKED_PX = 20
 _SHAPE = (len(PROSTATEX.channels), PROSTATEX.size_px, PROSTATEX.size_px)
 
 
@@ -47,11 +48,21 @@ def read_patch_file(
         for index, patient in enumerate(patients)
     )
     return rows, [
-        Cut(patch[kept], np.nan, (), False, fingerprint_of(patch))
+        Cut(_levelled(patch[kept], recipe), np.nan, (), False, fingerprint_of(patch))
         if np.all((patch >= 0) & (patch <= 1))
         else "Its values are not all from 0 to 1."
         for patch in patches
     ]
+
+
+def _levelled(patch: np.ndarray, recipe: PatchRecipe) -> np.ndarray:
+    """As if its study had the typical share of blanked background, which lifts every rank."""
+    for plane, channel in zip(patch, recipe.channels, strict=True):
+        own = plane.min()
+        if channel.ranks and own < 1 and np.count_nonzero(plane == own) >= _LEAST_BLANKED_PX:
+            typical = channel.ranks.knots[0][1]
+            plane[:] = typical + (plane - own) * (1 - typical) / (1 - own)
+    return patch
 
 
 def _plane_for(channel: Channel) -> int | None:

@@ -57,7 +57,7 @@ def test_one_lesion_has_one_answer_and_the_bladder_has_none(cli, study):
     ]
     assert first["probability"] == second["probability"]
     assert (first["band"], first["verdict"]) == ("high", "significant")
-    assert "33 of 77 such findings" in first["headline"]
+    assert "38 of 82 such findings" in first["headline"]
     assert (bladder["band"], bladder["verdict"], bladder["reliable"]) == (None, None, False)
     assert "outside_gland" in bladder["warning_codes"]
 
