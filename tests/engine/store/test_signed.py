@@ -1,11 +1,20 @@
+import json
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from lesionlens.engine.errors import SaveError
+from lesionlens.engine.exports.case import ExportedCase
+from lesionlens.engine.exports.signed import SignedContent
+from lesionlens.engine.exports.text import report_text
+from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.study import Choices
 from lesionlens.engine.lesions.findings import Ruler
 from lesionlens.engine.lesions.report import Report, Signature
+from lesionlens.engine.store.database import database_path
 from lesionlens.engine.store.study_store import StudyStore
 from lesionlens.engine.store.work import Work
 from tests.engine.store.test_two_windows import STUDY, Window, stored
@@ -85,3 +94,23 @@ def test_a_patients_signed_work_is_not_deleted_but_a_phantoms_is(windows):
     assert stored().findings.signature
     StudyStore(replace(STUDY, phantom=True)).delete()
     assert stored() == Work()
+
+
+def values_in(node, path=()):
+    if not isinstance(node, dict | list):
+        return {path: node}
+    parts = node.items() if isinstance(node, dict) else enumerate(node)
+    return {k: v for name, part in parts for k, v in values_in(part, (*path, name)).items()}
+
+
+def test_a_signed_report_opens_whole_in_every_release():
+    frozen = Path(__file__).with_name("signed.sql")
+    with closing(sqlite3.connect(database_path())) as connection:
+        connection.executescript(frozen.read_text("utf-8"))
+    findings = stored().findings
+    signed = SignedContent.of(findings.signature)
+    then, now = map(json.loads, (findings.signature.content, signed.model_dump_json()))
+    assert values_in(then).items() <= values_in(now).items()
+    assert findings.says_as(signed.findings.unpacked())
+    case = ExportedCase(study=STUDY, exam=Exam({}, phantom=True), findings=findings)
+    assert report_text(case) == frozen.with_suffix(".txt").read_text("utf-8")
