@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from lesionlens.engine.anatomy.gland import GlandFrame, frame_of, require_gland
-from lesionlens.engine.anatomy.location import locate
+from lesionlens.engine.anatomy.location import Location, locate
 from lesionlens.engine.anatomy.zones import Zone
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging.exam import Exam
@@ -42,6 +42,8 @@ class Candidate:
     score: float
     """It ranks, and is no probability. On MRI a clear lesion has about 1; on PET it is the
     maximum, in the image's unit."""
+    location: Location | None = None
+    """That of the outline that a click gives, in a prostate."""
 
 
 def find(exam: Exam, threshold: Threshold = DEFAULT_SETTINGS.threshold) -> tuple[Candidate, ...]:
@@ -67,9 +69,8 @@ def _in_gland(exam: Exam) -> list[Candidate]:
         if location := locate(exam, mask):
             voxels = frame.voxels_at(spot.region.positions_mm)
             score = float(likeness[voxels].max() + rarity[voxels].max()) / 2
-            candidates.append(
-                Candidate(middle_of(exam, mask), _ZONE_WEIGHTS[location.zone] * score)
-            )
+            score *= _ZONE_WEIGHTS[location.zone]
+            candidates.append(Candidate(middle_of(exam, mask), score, location))
     return candidates
 
 

@@ -1,6 +1,5 @@
 """The words that go with the candidates of `find`."""
 
-from lesionlens.engine.anatomy.location import locate
 from lesionlens.engine.imaging import PET_ROLES, Exam
 from lesionlens.engine.imaging.windowing import format_value
 from lesionlens.engine.lesions.finding import Candidate
@@ -16,5 +15,4 @@ def caption(exam: Exam, candidate: Candidate) -> str:
     for role in PET_ROLES:
         if pet := exam.volumes.get(role):
             return f"max {format_value(candidate.score, pet.unit)} {pet.unit}"
-    where = locate(exam, candidate.point_mm) or "beside the gland"
-    return f"{where}, rank score {candidate.score:.2f}"
+    return f"{candidate.location}, rank score {candidate.score:.2f}"

@@ -26,7 +26,8 @@ def command(source: StudyChoice, threshold: str | None, as_json: bool) -> None:
         raise InputError("--threshold is for regions on PET, and this study has none.")
     candidates, warnings = find(exam, rule), [*exam.study.warnings, *exam.gland_doubts]
     if as_json:
-        print_json({"candidates": [vars(each) for each in candidates], "warnings": warnings})
+        listed = [{"point_mm": each.point_mm, "score": each.score} for each in candidates]
+        print_json({"candidates": listed, "warnings": warnings})
         return
     for number, each in enumerate(candidates, 1):
         click.echo(f"{number:>2}  {format_point(each.point_mm)}  {caption(exam, each)}")

@@ -7,8 +7,10 @@ from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.lesions.centre import centre_of
 from lesionlens.engine.lesions.finding import find
+from lesionlens.engine.lesions.measurements import measure
 from lesionlens.engine.lesions.outline import outline
 from lesionlens.engine.lesions.outline_settings import Threshold
+from lesionlens.engine.lesions.suggestions import caption
 from tests.support.glands import gland_exam
 from tests.support.scenes import HOT_MM, PET_GRID, WARM_MM, blob, pet_exam, volume
 
@@ -57,3 +59,11 @@ def test_refusals_say_what_is_lacking():
     ):
         with pytest.raises(InputError, match=message):
             find(exam)
+
+
+def test_a_suggestion_is_placed_as_its_lesion_will_be():
+    exam = gland_exam(((4, -8, 0), 9))
+    (found,) = find(exam)
+    assert caption(exam, found).startswith(
+        str(measure(exam, outline(exam, found.point_mm)).location)
+    )
