@@ -31,7 +31,7 @@ def lesion_lines(entry: Entry) -> Iterator[str]:
         yield scores
     places = "; ".join((entry.place, *entry.other_places))
     if measured.is_marker:
-        yield f"A marker without a size ({places})."
+        yield f"A marker{' without a size' * (not _typed_mm(entry))} ({places})."
     else:
         of = " of the uptake on PET" if entry.on_pet else " of the outline" * bool(_typed_mm(entry))
         yield f"Largest axial diameter{of} {measured.diameter_mm:.1f} mm ({places})."
@@ -96,8 +96,8 @@ def _values(entry: Entry) -> Iterator[str]:
             mean, low, high = (
                 format_value(value, values) for value in (values.mean, values.min, values.max)
             )
-            unit = format_unit(values.unit)
-            yield f"{ROLE_NAMES[role]} mean {mean} {unit} (range {low} to {high})."
+            unit, within = format_unit(values.unit), " in the marker" * measured.is_marker
+            yield f"{ROLE_NAMES[role]} mean{within} {mean} {unit} (range {low} to {high})."
 
 
 def _scores(entry: Entry) -> Iterator[str]:

@@ -13,6 +13,7 @@ from lesionlens.engine.exports.contours import on_voxels_of, polygons
 from lesionlens.engine.exports.masks import home_of
 from lesionlens.engine.exports.place import reference_role
 from lesionlens.engine.imaging import Grid, Mask, Role, Study
+from lesionlens.engine.lesions.gland_volume import is_whole
 from lesionlens.engine.lesions.wording import format_volume
 
 _SERIES_NUMBER = 9003
@@ -32,13 +33,15 @@ class _Structure:
     kind: str
     algorithm: str
     description: str
+    has_volume: bool
+    """A marker's is made up, and that of a gland that was cut off too small."""
 
 
 def make_structure_set(case: ExportedCase) -> tuple[Dataset | None, list[str]]:
     """None if there is nothing to outline; and what differs from the outlines themselves."""
     role = _role(case)
     grid, structures, notes = case.exam.aligned(role).grid, [], []
-    for structure in _structures(case):
+    for number, structure in enumerate(_structures(case), start=1):
         own_ml, placed = structure.mask.volume_ml, on_voxels_of(structure.mask, grid)
         if abs(placed.volume_ml - own_ml) > _MOST_CHANGE * own_ml:
             notes.append(
@@ -46,7 +49,7 @@ def make_structure_set(case: ExportedCase) -> tuple[Dataset | None, list[str]]:
                 f"{format_volume(own_ml)} mL: only whole voxels of the images are outlined."
             )
         if not placed.is_empty:
-            structures.append((structure, placed))
+            structures.append((number, structure, placed))
     if not structures:
         return None, notes
 
@@ -56,7 +59,7 @@ def make_structure_set(case: ExportedCase) -> tuple[Dataset | None, list[str]]:
     )
     _describe(dataset, case, images)
     references = _references(case.study, role, grid, images)
-    for number, (structure, placed) in enumerate(structures, start=1):
+    for number, structure, placed in structures:
         _add(dataset, number, structure, list(_contours(placed, grid, references)))
     contours = (each for roi in dataset.ROIContourSequence for each in roi.ContourSequence)
     if any(3 * each.NumberOfContourPoints > _LONGEST_EXPLICIT for each in contours):
@@ -83,6 +86,7 @@ def _structures(case: ExportedCase) -> Iterator[_Structure]:
             kind="GTV",
             algorithm="SEMIAUTOMATIC",
             description=" ".join([f"{words.title}.", *words.lines]),
+            has_volume=not entry.measurements.is_marker,
         )
     if gland := case.exam.gland:
         yield _Structure(
@@ -91,7 +95,8 @@ def _structures(case: ExportedCase) -> Iterator[_Structure]:
             colour=_GLAND_COLOUR,
             kind="ORGAN",
             algorithm="SEMIAUTOMATIC" if case.exam.gland_source == "reader" else "AUTOMATIC",
-            description=" ".join(["The whole gland.", *case.exam.gland_doubts]),
+            description=" ".join(["The gland.", *case.exam.gland_doubts]),
+            has_volume=is_whole(case.exam),
         )
 
 
@@ -177,9 +182,10 @@ def _add(dataset: Dataset, number: int, structure: _Structure, contours: list[Da
         ReferencedFrameOfReferenceUID=dataset.FrameOfReferenceUID,
         ROIName=dicom.long_string(structure.name),
         ROIDescription=dicom.one_line(structure.description, 1024),
-        ROIVolume=f"{structure.mask.volume_ml:.6g}",
         ROIGenerationAlgorithm=structure.algorithm,
     )
+    if structure.has_volume:
+        roi.ROIVolume = f"{structure.mask.volume_ml:.6g}"
     colour = list(bytes.fromhex(structure.colour.removeprefix("#")))
     dataset.StructureSetROISequence.append(roi)
     dataset.ROIContourSequence.append(

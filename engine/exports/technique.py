@@ -14,6 +14,8 @@ _QUALITIES = {
     "limited": "limited, but diagnostic",
     "inadequate": "inadequate",
 }
+_PARTS = {"axial T2": {Role.T2}, "diffusion": {Role.ADC, Role.DWI}, "contrast": {Role.DCE}}
+"""Of a multiparametric MRI."""
 
 
 def technique(case: ExportedCase) -> tuple[str, ...]:
@@ -21,8 +23,9 @@ def technique(case: ExportedCase) -> tuple[str, ...]:
     names = {role: image_name(exam, role) for role in exam.volumes}
     field = f" at {case.header.field_t:g} T" if case.header.field_t else ""
     lines = [f"Images{field}: {', '.join(names.values())}.", *_pet_technique(case)]
-    if exam.kind == "prostate" and Role.DCE not in case.study.roles:
-        lines.append("They hold no contrast series.")
+    lacking = [name for name, roles in _PARTS.items() if not roles & case.study.roles.keys()]
+    if exam.kind == "prostate" and lacking:
+        lines.append(f"They hold no {' or '.join(lacking)} series.")
     if report.quality or exam.kind == "prostate":
         lines.append(f"Image quality: {_QUALITIES[report.quality]}.")
     lines.append(case.censored(report.technique.strip(), typed=True))

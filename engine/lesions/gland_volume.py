@@ -23,12 +23,17 @@ class GlandVolume:
         return f"Gland {size} mm, {self.volume_ml:.1f} mL{f' ({self.how})' * bool(self.how)}."
 
 
-def gland_volume(exam: Exam, findings: Findings) -> GlandVolume | None:
-    """Three typed diameters come first. An outline that the images cut off gives none."""
+def is_whole(exam: Exam) -> bool:
+    """Whether all of the gland is outlined."""
     is_cut_off = any(doubt.code == Code.GLAND_CUT_OFF for doubt in exam.gland_doubts)
+    return exam.gland is not None and not is_cut_off
+
+
+def gland_volume(exam: Exam, findings: Findings) -> GlandVolume | None:
+    """Three typed diameters come first. An outline of part of the gland gives none."""
     if volume_ml := findings.gland_ml:
         diameters_mm, how = findings.gland_mm, ""
-    elif exam.gland is None or is_cut_off or findings.gland_problem:
+    elif not is_whole(exam) or findings.gland_problem:
         return None
     else:
         size, how = gland_size(exam), _HOW.get(exam.gland_source or "", "as generated")

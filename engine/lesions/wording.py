@@ -13,6 +13,7 @@ _SHORT_NAMES = {
     Role.T2: "T2",
     Role.DWI: "DWI",
 }
+_MARKER = "A marker, with no size. If you see a lesion, draw it."
 
 
 def format_volume(volume_ml: float) -> str:
@@ -65,12 +66,12 @@ def measurements_in_brief(measured: Measurements, *, on_pet: bool) -> tuple[str,
             parts.append(f"median {format_value(each.median, each)} {each.unit}")
         elif role == Role.ADC:
             gland = f" (gland {format_value(usual, each)})" if usual else ""
-            parts.append(f"ADC {format_value(each.median, each)}{gland}")
+            parts.append(f"median ADC {format_value(each.median, each)}{gland}")
         elif usual:
             parts.append(f"{name} {each.median / usual:.1f}×")
     if measured.mtv_ml is not None:
         size += f" · TLG {measured.tlg:.1f}"
-    size = "A marker, with no size" if measured.is_marker else f"{size} · {measured.rule}"
+    size = _MARKER if measured.is_marker else f"{size} · {measured.rule}"
     return size, " · ".join(parts)
 
 

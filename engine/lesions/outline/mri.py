@@ -15,8 +15,7 @@ from lesionlens.engine.lesions.shapes import ball
 _MARKER_MM = 5.0
 _PLAIN = Doubt(
     Code.NOTHING_STANDS_OUT,
-    "Nothing stands out from the gland here, so this is a marker and has no size. "
-    "If you see a lesion, draw it.",
+    "Nothing stands out from the gland here, so this is a marker and no outline.",
 )
 _STOPPED = Doubt(
     Code.OUTLINE,

@@ -8,6 +8,7 @@ from hypothesis.extra.numpy import arrays
 from matplotlib.path import Path
 from scipy.spatial.transform import Rotation
 
+from lesionlens.engine.doubts import Code, Doubt
 from lesionlens.engine.exports.case import ExportedCase
 from lesionlens.engine.exports.contours import polygons
 from lesionlens.engine.exports.structure_set import make_structure_set
@@ -16,6 +17,7 @@ from lesionlens.engine.imaging.volume import Mask
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.from_masks import read_lesions
 from lesionlens.engine.lesions.lesion import Lesion
+from lesionlens.engine.lesions.outline import outline
 from lesionlens.engine.models.segmenter.gland import with_gland
 from tests.support import dicom
 from tests.support.targets import awkward_lesions, read_targets
@@ -74,6 +76,13 @@ def test_the_gland_is_an_organ_beside_the_lesions_and_stands_alone_in_a_negative
     alone, _ = make_structure_set(replace(case, findings=Findings()))
     assert [roi.ROIName for roi in alone.StructureSetROISequence] == ["Prostate"]
     assert make_structure_set(replace(mri, findings=Findings())) == (None, [])
+
+
+def test_a_marker_and_a_gland_that_is_cut_off_state_no_volume(mri):
+    exam = replace(with_gland(mri.exam), gland_doubts=(Doubt(Code.GLAND_CUT_OFF, "Cut off."),))
+    findings = mri.findings.with_lesion(outline(exam, (12.5, 12.3, 0)))
+    rois = make_structure_set(replace(mri, exam=exam, findings=findings))[0].StructureSetROISequence
+    assert ["ROIVolume" in roi for roi in rois] == [True, False, False]
 
 
 def test_what_lies_beyond_the_images_is_told(tmp_path):
