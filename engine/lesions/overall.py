@@ -11,6 +11,7 @@ from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.measurements import Measurements
 from lesionlens.engine.lesions.pirads import Category, PiradsScores, category
 from lesionlens.engine.lesions.report import Spread
+from lesionlens.engine.lesions.sector_map import VESICLES
 from lesionlens.engine.lesions.side import why_not_on
 
 _Measured = Mapping[str, Measurements]
@@ -84,6 +85,10 @@ def why_unfinished(exam: Exam, findings: Findings, measured: _Measured) -> str:
             return f"{lesion.name} has no PI-RADS category. {scored.reason}"
         if why := why_not_on(scores.side, lesion, exam):
             return f"{lesion.name}: {why}"
+        if report.seminal_vesicles == "absent" and set(scores.sectors) & {*VESICLES.values()}:
+            return f"{lesion.name} is in a seminal vesicle on the map, but those are called free."
+    if why := _why_outdated(findings, measured):
+        return why
     if report.negative and not findings.kept and report.quality == "inadequate":
         return (
             "Inadequate images cannot show that an exam is negative. Write an impression instead."
@@ -94,3 +99,12 @@ def why_unfinished(exam: Exam, findings: Findings, measured: _Measured) -> str:
             "Extension is present, so tick it for the lesion that extends: it may raise a 4 to 5."
         )
     return findings.gland_problem
+
+
+def _why_outdated(findings: Findings, measured: _Measured) -> str:
+    """An impression often begins as the summary, whose categories then no longer follow."""
+    held = {findings.report.negative, *(category_of(e, measured).value for e in findings.kept)}
+    for gone in (str(Category(value, "")) for value in range(1, 6) if value not in held):
+        if gone in findings.impression:
+            return f"The impression says “{gone}”, which no lesion has now. Reword it."
+    return ""

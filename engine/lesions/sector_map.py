@@ -13,6 +13,7 @@ from lesionlens.engine.anatomy.location import SECTORS, Level, Sector
 from lesionlens.engine.imaging import Floats
 
 URETHRA = "membranous urethra"
+VESICLES = {side: f"{side} seminal vesicle" for side in ("right", "left")}
 
 # Angles are degrees from the front, about the urethra. Radii are shares of half the section's box.
 _DEGREES = (0, 20, 45, 70, 90, 110, 130, 145, 162, 172, 180)
@@ -128,4 +129,4 @@ def _vesicles(box: _Box) -> Iterator[Region]:
     x, y = (_directions(degrees) * (1 + 0.05 * np.cos(np.radians(9 * degrees)))[:, None]).T
     sac = np.column_stack([0.51 + 0.46 * x, (0.66 + 0.16 * x) * y - 0.3 * x])
     for side, mirror in (("right", np.array([-1, 1])), ("left", np.array([1, 1]))):
-        yield box.placed(f"{side} seminal vesicle", "SV", sac * mirror, mirror * (0.54, 0))
+        yield box.placed(VESICLES[side], "SV", sac * mirror, mirror * (0.54, 0))

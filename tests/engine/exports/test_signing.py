@@ -128,6 +128,8 @@ def test_a_negative_exam_is_complete_and_a_later_lesion_outweighs_it(draft):
         (replace(SCORES, diameter_mm=1.2, dce="positive"), {}, "centimetres"),
         (replace(SCORES, side="left"), {}, "patient's right"),
         (SCORES, {"report": Report(extension="present")}, "tick it for the lesion"),
+        (replace(SCORES, sectors=("right seminal vesicle",)), {}, "called free"),
+        (SCORES, {"impression": "Lesion 1: PI-RADS 3 (intermediate)."}, "no lesion has now"),
         (SCORES, {"gland_mm": (5, 4, 4)}, "millimetres"),
         (SCORES, {"lesions": (), "report": Report(negative=1, quality="inadequate")}, "Inadequate"),
     ],
