@@ -70,20 +70,28 @@ class Exporting(QObject):
             self.export_to(Path(name) / f"LesionLens {datetime.now():%Y-%m-%d %H.%M.%S}")
 
     def _edit(self) -> None:
-        if case := case_of(self._state):
-            dialog = QInputDialog(self._window)
-            dialog.setWindowTitle("Impression")
-            dialog.setLabelText("The conclusion that leads the report:")
-            dialog.setOption(QInputDialog.InputDialogOption.UsePlainTextEditForTextInput)
-            dialog.setTextValue(case.findings.impression or text.summary_of(case))
-            if editor := dialog.findChild(QPlainTextEdit):
-                editor.setLineWrapMode(QPlainTextEdit.LineWrapMode.WidgetWidth)
-                editor.setTabChangesFocus(True)
-            dialog.resize(560, 280)
-            if dialog.exec():
-                written = replace(self._state.findings, impression=dialog.textValue().strip())
-                self._state.edit(written, "write impression")
-            dialog.deleteLater()
+        state = self._state
+        if (case := case_of(state)) is None:
+            return
+        own, summary = case.findings.impression, text.summary_of(case)
+        if case.censored(own, typed=True) != own:
+            state.problem.emit("The impression could tell who this is. Show the identity first.")
+            return
+        dialog = QInputDialog(self._window)
+        dialog.setWindowTitle("Impression")
+        dialog.setLabelText("The conclusion that leads the report:")
+        dialog.setOption(QInputDialog.InputDialogOption.UsePlainTextEditForTextInput)
+        # With no lesion, the summary would be untrue as soon as there is one.
+        dialog.setTextValue(own or (summary if case.entries else ""))
+        if editor := dialog.findChild(QPlainTextEdit):
+            editor.setLineWrapMode(QPlainTextEdit.LineWrapMode.WidgetWidth)
+            editor.setTabChangesFocus(True)
+        dialog.resize(560, 280)
+        state.opened.connect(dialog.reject)  # an archive's study can arrive meanwhile
+        # A summary that is left as it is goes on following the findings.
+        if dialog.exec() and (written := dialog.textValue().strip()) != (own or summary):
+            state.edit(replace(state.findings, impression=written), "write impression")
+        dialog.deleteLater()
 
     def _copy(self, report: str) -> None:
         QGuiApplication.clipboard().setText(report)

@@ -1,6 +1,7 @@
 """A click becomes a provisional lesion at once, and gets its outline off the GUI thread."""
 
 import importlib
+import math
 import sys
 from dataclasses import replace
 from functools import partial
@@ -17,6 +18,7 @@ from lesionlens.engine.imaging.pet.header import SuvKind
 from lesionlens.engine.lesions.findings import Findings, Ruler
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.outline_settings import DEFAULT_SETTINGS, OutlineSettings
+from lesionlens.engine.lesions.pirads import PiradsScores
 from lesionlens.engine.progress import Progress
 from lesionlens.viewer.actions import Action
 from lesionlens.viewer.controllers import gland
@@ -34,6 +36,15 @@ def outline_work(
     others = (each for each in findings.kept if each.id != lesion.id)
     settled = [each for each in others if each.mask and not each.mask.contains(lesion.point_mm)]
     return engine.outline(exam, lesion.point_mm, settings, settled=settled)
+
+
+def _kept_at(lesion: Lesion, findings: Findings) -> Lesion | None:
+    """The reader's lesion that has the very same voxels."""
+
+    def voxels(of: Lesion) -> object:
+        return of.mask and (of.mask.grid, of.mask.data.tobytes())
+
+    return next((each for each in findings.kept if voxels(each) == voxels(lesion)), None)
 
 
 def _import(progress: Progress) -> None:
@@ -111,6 +122,8 @@ class Outlining(QObject):
                 findings = findings.without(earlier.id)
         settings = replace(settings, line_mm=line_mm)
         lesion = replace(findings.new_lesion(point_mm), settings=settings, provisional=True)
+        if line_mm and exam.kind == "prostate":  # or the outline's could turn a 4 into a 5
+            lesion = replace(lesion, pirads=PiradsScores(diameter_mm=round(math.dist(*line_mm), 1)))
         state.edit(findings.with_lesion(lesion), "mark lesion")
         state.selected_id = lesion.id
         if not self._jobs.is_running(gland.CHANNEL):
@@ -149,11 +162,14 @@ class Outlining(QObject):
             )
 
     def _follow_gland(self) -> None:
-        """Outline the clicks that waited for it, and those that found nothing in an earlier one."""
+        """Outline the clicks that waited for it, and those that found nothing in an earlier one.
+
+        A marker that was scored stays one, since a size could change its category unseen.
+        """
         exam = self._state.session.exam
         if exam and exam.gland_source and not self._state.blinding:
             for lesion in self._state.findings.lesions:
-                again = lesion.is_marker and exam.gland_source == "reader"
+                again = lesion.is_marker and not lesion.pirads and exam.gland_source == "reader"
                 if lesion.settings and (lesion.mask is None or again):
                     self._outline(exam, lesion)
 
@@ -184,11 +200,22 @@ class Outlining(QObject):
                     lesion.settings or DEFAULT_SETTINGS,
                     self._state.findings,
                 ),
-                done=partial(self._fill_in, lesion),
+                done=partial(self._outlined, lesion),
                 failed=partial(self._failed, lesion),
                 priority=Priority.CLICK,
             )
         )
+
+    def _outlined(self, asked: Lesion, outlined: Lesion) -> None:
+        """A click beside a kept lesion can find that one again, and then only selects it."""
+        state = self._state
+        now = state.findings.lesion(asked.id)
+        is_click = now and now.provisional and asked.settings and not asked.settings.line_mm
+        same = _kept_at(outlined, state.findings) if is_click and asked.mask is None else None
+        was_selected = state.selected_id == asked.id
+        self._fill_in(asked, None if same else outlined)
+        if same and was_selected:
+            state.selected_id = same.id
 
     def _fill_in(self, asked: Lesion, outlined: Lesion | None) -> None:
         """Put the outline wherever undo may lead; None takes the lesion away."""

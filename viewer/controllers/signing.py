@@ -76,8 +76,14 @@ class Signing(QObject):
         ]
 
     def sign(self) -> None:
+        state, asked = self._state, self._state.session.study
         if self._may_sign() and self._gathering.settle_provisional() and (reader := self._reader()):
-            self._gathering.when_ready(partial(self._sign, reader, self._state.findings))
+            if state.session.study is asked:  # an archive's study can arrive behind a question
+                self._gathering.when_ready(partial(self._sign, reader, state.findings))
+            else:
+                state.problem.emit(
+                    "The last case's report was not signed: the study changed first."
+                )
 
     def _may_sign(self) -> bool:
         return may_report(self._state) and not self._state.findings.signature

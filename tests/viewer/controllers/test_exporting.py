@@ -104,3 +104,27 @@ def test_an_export_waits_for_a_check_that_can_take_the_verdict_away(
     (report,) = tmp_path.glob("*/report.txt")
     assert "No verdict. It is unstable." in report.read_text("utf-8")
     assert str(report.parent) in parent.findChild(QMessageBox).text()
+
+
+def test_a_summary_that_was_only_looked_at_goes_on_following_the_findings(actions, state):
+    answer(lambda dialog: dialog.accept())
+    actions["Write"].run()
+    assert state.findings.impression == ""
+
+
+def test_an_impression_goes_to_no_other_patient_and_shows_no_hidden_name(actions, state, opened):
+    def write_while_a_study_arrives(dialog):
+        dialog.setTextValue("Cancer.")
+        state.begin(replace(opened[0], uid="1.2.3"))
+        if dialog.isVisible():
+            dialog.accept()
+
+    state.restore(Findings(impression="PHANTOM-PROSTATE has cancer."))
+    state.hide_identity, problems = True, []
+    state.problem.connect(problems.append)
+    actions["Write"].run()
+    assert "Show the identity" in problems.pop()
+    state.hide_identity = False
+    answer(write_while_a_study_arrives)
+    actions["Write"].run()
+    assert state.findings.impression == ""

@@ -140,7 +140,7 @@ def test_the_reports_fields_and_rulers_for_the_gland(seat, qtbot):
         state.edit(state.findings.with_ruler(Ruler((0, 0, 0), end_mm)), "ruler")
         form.ruler.click()
     type_into(qtbot, form.psa, "7,02")
-    assert form.gland.text() == "Gland 46.8 mL, PSA density 0.150 ng/mL²"
+    assert form.gland.text() == "46.8 mL\nPSA density 0.150 ng/mL²"
     type_into(qtbot, form.diameters[0], "5")
     assert "millimetres" in form.gland.text()
     form.spread["bones"].buttons["present"].click()
@@ -150,7 +150,9 @@ def test_the_reports_fields_and_rulers_for_the_gland(seat, qtbot):
     for words in ("<b>ZX81</b> again", "bone lesions: present.", "No extraprostatic"):
         assert words in own.report.words.toPlainText()
     own.report.preview.click()
-    form.texts["indication"].clearFocus()
+    own.report.activateWindow()
+    form.texts["indication"].setFocus()
+    qtbot.waitUntil(form.texts["indication"].hasFocus)
     state.hide_identity = True
     assert form.texts["indication"].toPlainText() == "<b>[hidden]</b> again"
     state.hide_identity = False
@@ -237,3 +239,56 @@ def test_signing_waits_for_the_model_and_only_for_what_the_reader_saw(
     give(state, lesion.id, "example", Result(prediction_at(lesion.point_mm)))
     assert ("0.81" in own.report.words.toPlainText()) == (meanwhile == "nothing")
     assert any("changed meanwhile" in each for each in own.problems) == (meanwhile == "an edit")
+
+
+def test_a_study_that_arrives_behind_the_question_is_not_signed(seat, exam, monkeypatch):
+    def answer_late(*_):
+        own.state.begin(replace(exam.study, uid="1.2.3"))
+        own.state.show(exam)
+        own.state.edit(Findings(impression="Another patient's draft."), "write")
+        return "Ann", True
+
+    own = seat()
+    remember_reader("")
+    monkeypatch.setattr(QInputDialog, "getText", answer_late)
+    own.state.sign_requested.emit()
+    assert own.state.findings.signature is None and "not signed" in own.problems.pop()
+
+
+def test_typing_in_the_report_neither_keeps_nor_deletes_a_lesion(
+    window, open_study, settle, phantom
+):
+    open_study(phantom.folder)
+    state, report = window.state, window.dock("Report")
+    state.click_requested.emit(phantom.lesions[0].centre_mm)
+    settle()
+    report.form.psa.setFocus()
+    QTest.keyClick(report.form.psa, Qt.Key.Key_Return)
+    report.preview.click()
+    report.words.setFocus()
+    for key in (Qt.Key.Key_Y, Qt.Key.Key_Delete):
+        QTest.keyClick(report.words, key)
+    assert [each.provisional for each in state.findings.lesions] == [True]
+
+
+def test_the_readers_line_is_the_size_that_counts_for_pirads(seat, phantom):
+    own = seat()
+    x, y, z = phantom.lesions[0].centre_mm
+    for middle_x, length_mm, value in ((x, 14.9, 4), (-x, 15.0, 5)):
+        ends_mm = ((middle_x + sign * length_mm / 2, y, z) for sign in (-1, 1))
+        own.state.line_requested.emit(Ruler(*ends_mm))
+        own.form.accept.click()
+        own.form.dwi.buttons[4].click()
+        assert own.form.size_mm.value == length_mm
+        assert own.form.heading.text().startswith(f"PI-RADS {value}")
+
+
+def test_a_click_beside_a_kept_lesion_selects_it_and_makes_no_twin(seat, phantom):
+    own = seat()
+    score(own, phantom)
+    state, kept = own.state, own.state.selected
+    x, y, z = min(kept.mask.positions_mm.tolist())
+    state.selected_id = None
+    state.click_requested.emit((x - 1.5, y, z))
+    assert not kept.mask.contains((x - 1.5, y, z))
+    assert state.findings.lesions == (kept,) and state.selected is kept

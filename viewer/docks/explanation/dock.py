@@ -27,7 +27,7 @@ from lesionlens.viewer.theme import plain_label, plain_tip
 # By tab: the line under the page, and the tab's tooltip.
 _PAGES = {
     "SHAP": (
-        "How each altered copy of the patch moved a score. Hollow: a severe change.",
+        "What each altered copy adds to a score. Hollow: severe.",
         "What each augmented view adds to each class's score, from the cohort's mean",
     ),
     "Views": (
@@ -35,7 +35,7 @@ _PAGES = {
         "The patch as each view sees it, with the network's own output",
     ),
     "Cohort": (
-        "White: this lesion. Dots: training lesions, each scored while held out.",
+        "White: this lesion. Dots: held-out training lesions.",
         "This lesion's SHAP values among those of the model's training cohort",
     ),
 }

@@ -1,6 +1,7 @@
 """A draft's form or its text; once signed, the text and a place for an addendum."""
 
-from PySide6.QtGui import QShowEvent
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QKeyEvent, QShowEvent
 from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
 
 from lesionlens.engine.errors import LesionLensError
@@ -14,6 +15,9 @@ from lesionlens.viewer.docks.report.form import ReportForm, TextBox
 from lesionlens.viewer.jobs import Jobs
 from lesionlens.viewer.state import State
 from lesionlens.viewer.theme import plain_label
+
+_TYPING_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Delete)
+_COMMAND = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.AltModifier
 
 
 class ReportDock(QWidget):
@@ -41,6 +45,7 @@ class ReportDock(QWidget):
         self.reader.textEdited.connect(remember_reader)
         self.reader.returnPressed.connect(self.reader.clearFocus)
         state.opened.connect(self._forget_case)
+        state.hide_identity_changed.connect(self._stop_typing)
         connect_all(
             self._refresh,
             state.exam_changed,
@@ -50,6 +55,20 @@ class ReportDock(QWidget):
             state.results_changed,
         )
 
+    def event(self, event: QEvent) -> bool:
+        """Qt leaves the window a field's Enter, and every letter of a text that is read-only."""
+        if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
+            is_plain = not event.modifiers() & _COMMAND
+            is_typing = event.key() in _TYPING_KEYS or event.key() < Qt.Key.Key_Escape
+            if (
+                is_plain
+                and is_typing
+                and isinstance(self.focusWidget(), QLineEdit | QPlainTextEdit)
+            ):
+                event.accept()
+                return True
+        return super().event(event)
+
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh()
 
@@ -57,6 +76,12 @@ class ReportDock(QWidget):
         """Nothing that was typed for one patient waits for the next."""
         self.addendum.clear()
         self.preview.setChecked(False)
+
+    def _stop_typing(self) -> None:
+        """A text is shown whole for as long as it is being typed."""
+        if field := self.focusWidget():
+            field.clearFocus()
+        self._refresh()
 
     def _sign(self) -> None:
         remember_reader(self.reader.text())  # another window may have changed it

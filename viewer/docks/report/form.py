@@ -1,5 +1,6 @@
 """A draft's fields. Each change is a step that can be undone."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -85,14 +86,14 @@ class ReportForm(QWidget):
     def _lay_out(self) -> None:
         self._form = form = tight_form(self)
         gland = QWidget()
-        column(gland, row(*self.diameters, self.ruler))
+        # A form does not give a wrapped text the height that it needs; a column does.
+        column(gland, row(*self.diameters, self.ruler), self.gland, spacing=3)
         for box, direction in zip(self.diameters, _DIAMETERS.values(), strict=True):
             box.setToolTip(f"{direction}, in millimetres. Three count in place of the outline.")
         form.addRow("Negative", self.negative)
         form.addRow("Indication", self.texts["indication"])
         form.addRow("PSA", self.psa)
         form.addRow("Gland", gland)
-        form.addRow(self.gland)
         form.addRow("Quality", self.quality)
         for name, choice in self.spread.items():
             choice.setToolTip(SPREAD_NAMES[name])
@@ -131,7 +132,7 @@ class ReportForm(QWidget):
         values = (*findings.gland_mm, findings.psa_ng_ml)
         for number_box, value in zip((*self.diameters, self.psa), values, strict=True):
             number_box.show_value(value)
-        self.gland.say(findings.gland_problem or _gland_line(case))
+        self.gland.say(*_gland_lines(case))
 
     def _enter(self, name: str, value: Any, gesture: object = None) -> None:
         findings = self._state.findings
@@ -175,10 +176,11 @@ class ReportForm(QWidget):
             state.notice.emit("Press R, and draw a ruler across the gland first.")
 
 
-def _gland_line(case: ExportedCase) -> str:
-    if (gland := case.gland) is None:
-        return ""
-    density = gland.psa_density and f"PSA density {gland.psa_density:.3f} ng/mL²"
-    return ", ".join(
-        part for part in (f"Gland {gland.volume_ml:.1f} mL", gland.how, density) if part
-    )
+def _gland_lines(case: ExportedCase) -> Iterator[str]:
+    if gland := case.gland:
+        yield ", ".join(filter(None, (f"{gland.volume_ml:.1f} mL", gland.how)))
+        if gland.psa_density:
+            yield f"PSA density {gland.psa_density:.3f} ng/mL²"
+    yield case.findings.gland_problem
+    if not case.findings.gland_ml:
+        yield from case.exam.gland_doubts
