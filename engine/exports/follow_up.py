@@ -10,7 +10,7 @@ from lesionlens.engine.imaging import Role
 from lesionlens.engine.lesions.burden.reviewing import proposals
 from lesionlens.engine.lesions.burden.totals import SITES, burden
 from lesionlens.engine.lesions.response import wording
-from lesionlens.engine.lesions.response.comparison import compare
+from lesionlens.engine.lesions.response.comparison import Comparison, compare
 from lesionlens.engine.lesions.wording import format_volume
 from lesionlens.engine.words import counted
 
@@ -25,6 +25,19 @@ _LONGEST_NAME = 28
 def sections(case: ExportedCase) -> list[Section]:
     """Either is left out where there is nothing to say."""
     return [*_burden(case), *_follow_up(case)]
+
+
+def conclusions(case: ExportedCase) -> Iterator[str]:
+    """For the impression: each category that was reached, and PRECISE."""
+    if comparison := compare(case.study, case.exam, case.findings, case.summary.lesions):
+        reached = [title for title, _ in wording.verdicts(comparison, only_reached=True)]
+        see = f" See the cautions under {_title(comparison)}." * bool(comparison.warnings)
+        if reached:
+            yield f"{'. '.join(reached)}.{see}"
+
+
+def _title(comparison: Comparison) -> str:
+    return "Follow-up" if comparison.kind in ("prostate", "other") else "Response"
 
 
 def _burden(case: ExportedCase) -> Iterator[Section]:
@@ -74,7 +87,7 @@ def _follow_up(case: ExportedCase) -> Iterator[Section]:
     quantity, plotted = wording.plotted(comparison)
     bars = [(censored(change.name), row) for change, row in plotted]
     yield Section(
-        "Follow-up" if comparison.kind in ("prostate", "other") else "Response",
+        _title(comparison),
         [censored(line) for line in lines],
         table if len(table) > 1 else (),
         partial(_plot, quantity, bars) if bars else None,

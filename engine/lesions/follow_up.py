@@ -48,6 +48,8 @@ class Reading:
     volume_ml: float
     settings: OutlineSettings | None = None
     """How it was outlined; None if by hand."""
+    is_on_ct: bool = False
+    """Whether this outline itself is on CT, and not of uptake."""
     adc: float | None = None
     category: int | None = None
     suv_peak: float | None = None
@@ -55,6 +57,10 @@ class Reading:
     short_axis_mm: float | None = None
     """These two are of an outline on CT, and never of uptake."""
     warnings: tuple[str, ...] = ()
+
+    @property
+    def is_clicked(self) -> bool:
+        return self.settings is not None and self.settings.line_mm is None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,6 +113,8 @@ class Match:
     """Where it was looked for in the prior; None if that place is unknown or was not scanned."""
     prior: Reading | None = None
     """None if nothing stands out there."""
+    prior_on_ct: Reading | None = None
+    """Where there was no uptake: the nodule or mass that the prior's CT showed all the same."""
     prior_name: str = ""
     """Only of a lesion that the reader marked in the prior."""
     was_node: bool = False

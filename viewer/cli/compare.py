@@ -14,6 +14,7 @@ from lesionlens import engine
 from lesionlens.engine.errors import AmbiguousError, InputError
 from lesionlens.engine.imaging import MAIN_ROLES, Point, Role
 from lesionlens.engine.imaging.pet.header import SuvInputs, SuvSettings
+from lesionlens.engine.imaging.scanning import scan
 from lesionlens.engine.lesions.burden.carrying import carried_to_ct
 from lesionlens.engine.lesions.burden.liver import suggest_liver
 from lesionlens.engine.lesions.burden.twins import is_on_ct
@@ -26,8 +27,10 @@ from lesionlens.engine.lesions.response import wording
 from lesionlens.engine.lesions.response.comparison import Comparison, compare
 from lesionlens.engine.lesions.response.counterparts import faint_lesion
 from lesionlens.engine.lesions.response.guards import begin_follow_up, objections
+from lesionlens.engine.lesions.response.motion import moved
 from lesionlens.engine.lesions.response.pairing import Pairing
 from lesionlens.engine.lesions.response.recist import diameters_mm
+from lesionlens.engine.progress import Progress, silent
 from lesionlens.viewer.cli.console import (
     _LineType,
     _PointType,
@@ -86,7 +89,7 @@ def command(
         if theirs and len(own) != len(theirs):
             raise InputError(f"Give one --prior-{flag} for each --{flag}, in the same order.")
     with progress_bar() as progress:
-        study, prior_study = source.study(progress), _prior_study(prior_path, source, given)
+        study, prior_study = _study(source, progress), _prior_study(prior_path, source, given)
         if (against := objections(study, prior_study)) and not given["as_given"]:
             advice = "The prior comes first. If both are right as they are, add --as-given."
             raise InputError(" ".join([*against, advice]))
@@ -96,11 +99,13 @@ def command(
             for each in (study, prior_study)
         )
         lesions = _lesions(exam, where)
-        findings, notes = _with_liver(exam, _with_twins(exam, lesions), given)
+        pairing, findings = Pairing(exam, prior_study, prior), _with_twins(exam, lesions)
+        liver_mm, notes = _liver(exam, prior, pairing, given)
+        findings = findings.with_sphere("liver", liver_mm) if liver_mm else findings
         follow_up = _decided(follow_up, lesions, where, given)
         for point_mm in given["prior_at"]:
             prior.require_inside(point_mm)
-        followed = Pairing(exam, prior_study, prior).follow(findings, follow_up, progress)
+        followed = pairing.follow(findings, follow_up, progress)
     findings = followed.applied_to(findings)
     measured = measure_findings(exam, findings).lesions
     comparison = compare(study, exam, findings, measured)
@@ -113,6 +118,8 @@ def command(
             each for each in _notes(opened.study, opened) if not each.endswith(visit.warnings)
         )
         notes += [f"{when}: {each}" for each in unsaid]
+    if comparison.percist and comparison.percist.lacks_body:
+        notes.append("For lean mass, give --weight, --prior-weight, --height and --sex as needed.")
     warnings = [*comparison.warnings, *notes, *where.repeated(lesions)]
     if not as_json:
         _print(comparison, warnings)
@@ -123,7 +130,19 @@ def command(
         now = _as_json(lesion, measured[lesion.id]) if change.current else None
         then = before and _as_json(replace(before, name=lesion.name), engine.measure(prior, before))
         rows.append({"name": lesion.name, "status": change.status, "prior": then, "current": now})
+    if comparison.percist and not comparison.percist.category:
+        warnings.insert(0, f"There is no PERCIST category. {comparison.percist.reason}")
     print_json({**_response_json(comparison, rows), "warnings": warnings})
+
+
+def _study(choice: StudyChoice, progress: Progress = silent) -> Study:
+    """An SUV image that is no DICOM takes a body's size here, since PERCIST needs lean mass."""
+    found, edits = scan(choice.path, progress), choice.suv.edits
+    study = replace(choice, suv=SuvSettings()).pick(found)
+    is_body_alone = edits == SuvInputs(edits.weight_kg, edits.height_cm, edits.sex)
+    if is_body_alone and Role.SUV in study.roles and not any(each.pet for each in study.series):
+        return replace(study, choices=replace(study.choices, suv=choice.suv))
+    return choice.pick(found)
 
 
 def _prior_study(path: Path, source: StudyChoice, given: dict[str, Any]) -> Study:
@@ -131,7 +150,7 @@ def _prior_study(path: Path, source: StudyChoice, given: dict[str, Any]) -> Stud
     edits = SuvInputs(given["prior_weight"], own.height_cm, own.sex, given["prior_dose"])
     choice = StudyChoice(path, given["prior_study"], suv=SuvSettings(source.suv.kind, edits))
     try:
-        return choice.study()
+        return _study(choice)
     except AmbiguousError as error:
         raise AmbiguousError(str(error).replace("--study", "--prior-study")) from None
 
@@ -163,22 +182,23 @@ def _with_twins(exam: OpenExam, lesions: Sequence[Lesion]) -> Findings:
     return Findings(lesions=(*lesions, *(each for each in twins if is_on_ct(exam, each))))
 
 
-def _with_liver(
-    exam: OpenExam, findings: Findings, given: dict[str, Any]
-) -> tuple[Findings, list[str]]:
+def _liver(
+    exam: OpenExam, prior: OpenExam, pairing: Pairing, given: dict[str, Any]
+) -> tuple[Point | None, list[str]]:
+    """A liver that is too faint or too hot to be found now takes its place from the prior."""
     centre_mm: Point | None = given["liver"]
-    if centre_mm:
-        if exam.volume(Role.SUV).grid.voxel_at(centre_mm) is None:
-            raise InputError("--liver lies outside the current PET.")
-        return findings.with_sphere("liver", centre_mm), []
-    if not given["find_liver"]:
-        return findings, []
-    if centre_mm := suggest_liver(exam):
-        place = ",".join(f"{mm:.0f}" for mm in centre_mm)
-        return findings.with_sphere("liver", centre_mm), [
-            f"The liver's sphere, at {place}, is a suggestion."
-        ]
-    return findings, ["No place for the liver's sphere was found. Give one with --liver."]
+    if centre_mm and exam.volume(Role.SUV).grid.voxel_at(centre_mm) is None:
+        raise InputError("--liver lies outside the current PET.")
+    if centre_mm or not given["find_liver"]:
+        return centre_mm, []
+    centre_mm = suggest_liver(exam)
+    if not centre_mm and Role.SUV in prior.volumes and (there_mm := suggest_liver(prior)):
+        rigid = pairing.motion.to_current(there_mm)
+        centre_mm = None if rigid is None else moved(there_mm, rigid)
+    if centre_mm is None:
+        return None, ["No place for the liver's sphere was found. Give one with --liver."]
+    place = ",".join(f"{mm:.0f}" for mm in centre_mm)
+    return centre_mm, [f"The liver's sphere, at {place}, is a suggestion."]
 
 
 def _decided(

@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QWidget
 from lesionlens import engine
 from lesionlens.engine.imaging import Exam, Point, Role, Scan, Study, Volume
 from lesionlens.engine.imaging.selection import named_studies, pick_study
+from lesionlens.engine.lesions.response.guards import likeliest_prior
 from lesionlens.engine.progress import Progress
 from lesionlens.engine.reader_study.file_kinds import is_reader_study_file
 from lesionlens.engine.redaction import without_paths
@@ -102,16 +103,17 @@ class Opening(QObject):
         self._load(exam)
 
     def open_prior(self, path: Path) -> None:
-        """Show the latest other study under a path beside the open one."""
+        """Show the likeliest prior under a path beside the open study."""
+        current = self._state.session.study
 
         def scanned(found: Scan) -> None:
-            current = self._state.session.study
-            if current is None:
+            still_open = self._state.session.study
+            if not (current and still_open and still_open.long_key == current.long_key):
                 return
             others = [s for s in found.studies if s.series and s.long_key != current.long_key]
             own = [each for each in others if not each.patient.differs_from(current.patient)]
             if own or len({each.patient.id for each in others}) == 1:
-                self._load_prior((own or others)[0])
+                self._load_prior(likeliest_prior(current, own or others))
             elif others:
                 self._state.problem.emit("That folder holds only other patients' studies.")
             else:

@@ -34,6 +34,8 @@ class Change:
     organ: str
     on_ct: Reading | None = None
     """Its reading now if it has a CT outline, which may outlast its uptake."""
+    is_avid: bool = True
+    """False for an outline on CT whose uptake is like its background."""
 
     @property
     def suv_peaks(self) -> tuple[float | None, float | None]:
@@ -60,8 +62,8 @@ def changes_of(
 def _of_lesion(exam: Exam, lesion: Lesion, reading: Reading, match: Match) -> Change:
     said, prior, suv_peak = match.decisions.status, _prior_reading(match), reading.suv_peak
     is_empty = is_void(exam, lesion)
-    is_there = not is_empty
-    if not is_on_ct(exam, lesion) and (uptake := uptake_of(exam, lesion)):
+    is_there, uptake = not is_empty, uptake_of(exam, lesion)
+    if uptake and not is_on_ct(exam, lesion):
         is_there = uptake.is_lesion(prior.suv_peak) if prior else uptake.stands_out
         if is_empty or not (is_there or said in (Status.FOLLOWED, Status.NEW)):
             suv_peak = uptake.suv_peak
@@ -83,6 +85,7 @@ def _of_lesion(exam: Exam, lesion: Lesion, reading: Reading, match: Match) -> Ch
         suv_peak=suv_peak,
         organ=_organ(match, is_node=lesion.site == "node" or (match.was_node and not lesion.site)),
         on_ct=reading if reading.long_axis_mm and not is_empty else None,
+        is_avid=bool(said or not uptake or uptake.stands_out),
     )
 
 

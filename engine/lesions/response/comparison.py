@@ -107,4 +107,4 @@ def _lesion_doubts(changes: Sequence[Change]) -> Iterator[str]:
 
 def _method(reading: Reading) -> object:
     how = reading.settings
-    return how and (how.on_ct or how.threshold, how.grow, how.box_mm, how.line_mm is None)
+    return how and (reading.is_on_ct or how.threshold, how.grow, how.box_mm, reading.is_clicked)

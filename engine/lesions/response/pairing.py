@@ -12,7 +12,7 @@ from lesionlens.engine.imaging import Exam, Point, Role, Study
 from lesionlens.engine.lesions.burden.carrying import carried_to_ct
 from lesionlens.engine.lesions.burden.liver import liver_centre_mm, suggest_liver
 from lesionlens.engine.lesions.burden.proposing import hot_spots
-from lesionlens.engine.lesions.burden.twins import ct_outline_of, twin_id, without_twins
+from lesionlens.engine.lesions.burden.twins import ct_outline_of, is_on_ct, twin_id, without_twins
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.follow_up import FollowUp, Match, Reading, Status
 from lesionlens.engine.lesions.lesion import Lesion
@@ -89,13 +89,15 @@ class Pairing:
         ids, seen = [each.id for each in lesions], {each.prior_name for each in old.matches}
         for id_ in dict.fromkeys([*ids, *found]):
             progress("Measuring the prior", len(matches), len({*ids, *found}))
-            match = Match(
-                lesion_id=id_, decisions=old.match(id_).decisions, prior_mm=places.get(id_)
-            )
+            place, decisions = places.get(id_), old.match(id_).decisions
+            match = Match(lesion_id=id_, decisions=decisions, prior_mm=place and place.point_mm)
             if there := found.get(id_):
                 match, again = self._measured(match, there, findings, is_marked=there in earlier)
+                match = self._with_hottest_of(place, match) if place else match
                 if again and id_ not in ids and there.name not in seen:
                     carried_over[id_] = again
+            elif match.prior_mm and (twin := findings.lesion(twin_id(lesions[ids.index(id_)]))):
+                match = replace(match, prior_on_ct=self._on_priors_ct(twin))
             matches.append(match)
         follow_up = replace(
             old,
@@ -124,13 +126,13 @@ class Pairing:
         old: FollowUp,
         earlier: Sequence[Lesion],
         progress: Progress,
-    ) -> tuple[dict[str, Point], dict[str, Lesion]]:
+    ) -> tuple[dict[str, Lesion], dict[str, Lesion]]:
         """By id: where each was looked for, and what was found, with what the prior alone has."""
         places, found = {}, {}
         for done, lesion in enumerate(lesions):
             progress("Matching lesions", done, len(lesions))
             if place := self._place_in_prior(lesion, old.match(lesion.id)):
-                places[lesion.id] = place.point_mm
+                places[lesion.id] = place
                 if there := self._in_prior(lesion, old.match(lesion.id), place, earlier):
                     found[lesion.id] = there
         found = parted(self._prior, found, earlier)
@@ -209,6 +211,23 @@ class Pairing:
         if again is None or marked_at(replace(again, mask=None), without_twins(findings)):
             return match, None
         return match, replace(again, id=match.lesion_id, name=there.name, site=there.site)
+
+    def _with_hottest_of(self, place: Lesion, match: Match) -> Match:
+        """A click on CT may outline a part of a lesion only, and miss its hottest."""
+        prior = match.prior
+        if not (prior and prior.is_on_ct and prior.suv_peak and place.mask) or match.prior_name:
+            return match
+        within = reading_of(self._prior, place, None, {}).suv_peak or 0
+        return replace(match, prior=replace(prior, suv_peak=max(prior.suv_peak, within)))
+
+    def _on_priors_ct(self, twin: Lesion) -> Reading | None:
+        """Only with a clear edge, since a click on CT always outlines something."""
+        rigid = self.motion.to_prior(twin.point_mm)
+        if rigid is None or Role.CT not in self._prior.volumes or not is_on_ct(self._exam, twin):
+            return None
+        place = carried(self._exam, twin, self._prior, rigid)
+        there = counterpart(self._prior, place, None) if is_scanned(self._prior, place) else None
+        return reading_of(self._prior, there, there, {}) if there and not there.warnings else None
 
     def _reading(self, lesion: Lesion, *, wants_ct: bool) -> Reading:
         saved = next((each for each in self._marked.kept if _id_now(each.id) == lesion.id), lesion)

@@ -29,6 +29,8 @@ FORMULAS: dict[SuvKind, str] = {
     "lbm_janma": "Janmahasatian",
 }
 LEAST_PERCENT, LEAST_SUL = 30.0, 0.8
+_LEAST_WEIGHT_SHARE = 0.8
+"""A larger change is more often a slip in a header, and it scales every SUL."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ class Percist:
     sul_peaks: tuple[float | None, float | None] = (None, None)
     liver_means: tuple[float | None, float | None] = (None, None)
     warnings: tuple[str, ...] = ()
+    lacks_body: bool = False
+    """Whether a weight, height or sex is what it would need."""
 
     def sul_peaks_of(self, change: Change) -> tuple[float | None, float | None] | None:
         if self.sul_per_suv is None:
@@ -64,7 +68,8 @@ def percist(changes: Sequence[Change], prior: Visit, current: Visit, kind: SuvKi
     try:
         then, now = (_sul_per_suv(kind, *pair) for pair in (bodies, bodies[::-1]))
     except MissingInputError as error:
-        return Percist(None, f"SUL cannot be computed. {error}", warnings=tuple(warnings))
+        reason = f"SUL cannot be computed. {error}"
+        return Percist(None, reason, warnings=tuple(warnings), lacks_body=True)
     warnings += _body_doubts(kind, *bodies)
 
     liver_then, liver_now = _scaled(prior.liver_suv, then), _scaled(current.liver_suv, now)
@@ -72,7 +77,9 @@ def percist(changes: Sequence[Change], prior: Visit, current: Visit, kind: SuvKi
         warnings += liver_differences(liver_then[0], liver_now[0])
     else:
         warnings.append(_unchecked(in_prior=bool(liver_then), now=bool(liver_now)))
-    counted = [each for each in changes if each.counts]
+    cold = [each for each in changes if each.status is Status.NEW and not each.is_avid]
+    warnings += [f"{e.name} is new on CT without uptake, so PERCIST leaves it out." for e in cold]
+    counted = [each for each in changes if each.counts and each not in cold]
     before = [then * peak for each in counted if (peak := each.prior and each.prior.suv_peak)]
     after = [now * each.suv_peak for each in counted if each.suv_peak is not None]
     peaks = max(before, default=None), max(after, default=None)
@@ -81,6 +88,8 @@ def percist(changes: Sequence[Change], prior: Visit, current: Visit, kind: SuvKi
     category, reason = _category(counted, *peaks, level, means[1])
     if category != "PMD":
         warnings += _risers(counted, then, now)
+    if category == "CMR":
+        warnings.append("CMR holds for the marked lesions alone. Check for other tumour uptake.")
     return Percist(category, reason, FORMULAS[kind], (then, now), peaks, means, tuple(warnings))
 
 
@@ -157,6 +166,9 @@ def _body_doubts(kind: SuvKind, prior: SuvInputs, current: SuvInputs) -> Iterato
         yield "One scan lacks the height or the sex, so the other's is used for both."
     if then.sex != now.sex or abs((then.height_cm or 0) - (now.height_cm or 0)) > 3:
         yield "The two scans state another height or sex, which changes SUL. Check them."
+    kg = [each.weight_kg or 0 for each in (then, now)]
+    if min(kg) < _LEAST_WEIGHT_SHARE * max(kg):
+        yield f"The weight was {kg[0]:g} kg in the prior, and is {kg[1]:g} kg now. Check both."
     heavier = [replace(each, weight_kg=(each.weight_kg or 0) + 1) for each in (then, now)]
     if any(
         normaliser(kind, a) < normaliser(kind, b) for a, b in zip(heavier, (then, now), strict=True)

@@ -33,6 +33,7 @@ def reading_of(
         diameter_mm=measured.diameter_mm,
         volume_ml=measured.volume_ml,
         settings=lesion.settings,
+        is_on_ct=on_ct is lesion,
         adc=adc.mean if adc else None,
         category=category(lesion.pirads, measured.size_mm).value if lesion.pirads else None,
         suv_peak=_suv_peak(exam, lesion, measured),
@@ -79,7 +80,7 @@ def _conditions(study: Study, exam: Exam) -> PetConditions:
     voxel_mm, suv = exam.volume(Role.SUV).grid.spacing_mm, suv_of_study(study)
     header = study.series_of(study.pet_ref).pet if study.pet_ref else None
     if suv is None or header is None:
-        return PetConditions(body=SuvInputs(), voxel_mm=voxel_mm)
+        return PetConditions(body=study.choices.suv.edits, voxel_mm=voxel_mm)
     return PetConditions(
         body=SuvInputs(suv.inputs.weight_kg, suv.inputs.height_cm, suv.inputs.sex),
         tracer=header.tracer,

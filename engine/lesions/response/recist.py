@@ -41,13 +41,14 @@ def diameters_mm(change: Change, *, has_pet: bool) -> tuple[float | None, float 
             return None
         return reading.short_axis_mm if change.organ == NODES else reading.long_axis_mm
 
-    decisions = change.match.decisions
-    before = None if change.status is Status.NEW else decisions.prior_diameter_mm
-    after = axis_mm(change.on_ct)
+    decisions, after = change.match.decisions, axis_mm(change.on_ct)
+    before = decisions.prior_diameter_mm or axis_mm(change.prior)
+    if change.status is Status.NEW:
+        before = None if _is_new(change) else axis_mm(change.match.prior_on_ct)
     # Uptake that has resolved may leave a mass, and only the reader can say that it has not.
     if change.status is Status.RESOLVED and (not has_pet or (decisions.status and not after)):
         after = 0.0
-    return before or axis_mm(change.prior), after
+    return before, after
 
 
 def recist(changes: Sequence[Change], follow_up: FollowUp, *, has_pet: bool) -> Recist:
@@ -57,11 +58,17 @@ def recist(changes: Sequence[Change], follow_up: FollowUp, *, has_pet: bool) -> 
     targets = frozenset(each.match.lesion_id for group in groups for each in group)
     missing = [e.name for group in groups for e in group if sizes[e.match.lesion_id][1] is None]
     sums = None
-    if groups and not missing:
+    unclear = [each.name for each in counted if _is_unclear_in_prior(each)]
+    if groups and not (missing or unclear):
         before = sum(sizes[group[0].match.lesion_id][0] or 0 for group in groups)
         sums = before, sum(sizes[id_][1] or 0 for id_ in targets)
 
-    new = [each for each in counted if each.status is Status.NEW]
+    new = list(filter(_is_new, counted))
+    warnings += [
+        f"{each.name} is new on PET alone: the prior's CT shows it, so RECIST goes by its size."
+        for each in counted
+        if each.status is Status.NEW and not _is_new(each)
+    ]
     category: Category | None = None
     if any(each.on_ct for each in new):
         category, reason = "PD", "There is a new lesion."
@@ -71,6 +78,8 @@ def recist(changes: Sequence[Change], follow_up: FollowUp, *, has_pet: bool) -> 
         reason = "Not every lesion could be compared."
     elif missing:
         reason = f"{missing[0]} is a target, and has no outline on the current CT."
+    elif unclear:
+        reason = f"{unclear[0]} has no clear edge in the prior. Give its diameter there."
     elif sums:
         is_all_gone = all(_is_gone(each, sizes[each.match.lesion_id][1]) for each in counted)
         category, reason = by_sums(*sums, follow_up, is_all_gone=is_all_gone)
@@ -98,12 +107,34 @@ def by_sums(
             f"The targets' sum is {now_mm:.1f} mm: {percent} from the {name} {earlier_mm:.1f} mm."
         )
 
-    rise_mm = now_mm - smallest_mm
-    if round(100 * rise_mm / smallest_mm, 1) >= _RISE_PERCENT and round(rise_mm, 1) >= _RISE_MM:
+    if _has_grown(smallest_mm, now_mm):
         return "PD", since("prior's" if smallest_mm == prior_mm else "smallest,", smallest_mm)
     has_fallen = round(100 * (1 - now_mm / baseline_mm), 1) >= _FALL_PERCENT
     reason = since("baseline's" if follow_up.baseline_sum_mm else "prior's", baseline_mm)
     return ("PR" if has_fallen else "SD"), reason
+
+
+def _has_grown(before_mm: float, now_mm: float) -> bool:
+    rise_mm = now_mm - before_mm
+    return round(100 * rise_mm / before_mm, 1) >= _RISE_PERCENT and round(rise_mm, 1) >= _RISE_MM
+
+
+def _is_unclear_in_prior(change: Change) -> bool:
+    """A click's doubtful outline, which nobody chose, is no match for one that was drawn."""
+    prior, now, match = change.prior, change.current, change.match
+    if not (prior and now) or match.prior_name or match.decisions.prior_diameter_mm:
+        return False
+    return prior.is_on_ct and prior.is_clicked and bool(prior.warnings) and not now.is_clicked
+
+
+def _is_new(change: Change) -> bool:
+    """New uptake in what the prior's CT showed is no progression, unless that has grown."""
+    before, now = change.match.prior_on_ct, change.on_ct
+    if change.status is not Status.NEW:
+        return False
+    if change.match.decisions.status or not (before and now and now.long_axis_mm):
+        return True
+    return _has_grown(before.diameter_mm, now.long_axis_mm)
 
 
 def _targets(

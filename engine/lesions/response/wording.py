@@ -48,14 +48,14 @@ def interval_line(comparison: Comparison, *, with_date: bool) -> str:
     return f"Compared with the prior study{of}{apart}."
 
 
-def verdicts(comparison: Comparison) -> Iterator[tuple[str, str]]:
+def verdicts(comparison: Comparison, *, only_reached: bool = False) -> Iterator[tuple[str, str]]:
     """For each scale that applies, its category and the reason."""
-    if metabolic := comparison.percist:
+    if (metabolic := comparison.percist) and (metabolic.category or not only_reached):
         code = metabolic.category
         formula = f" Lean mass on both scans is by {metabolic.formula}." * bool(metabolic.formula)
         title = f"{code}, {percist.CATEGORIES[code]}" if code else "no category"
         yield f"PERCIST 1.0: {title}", metabolic.reason + formula
-    if anatomic := comparison.recist:
+    if (anatomic := comparison.recist) and (anatomic.category or not only_reached):
         found = anatomic.category
         title = f"{found}, {recist.CATEGORIES[found]}" if found else "no category"
         yield f"RECIST 1.1: {title}", anatomic.reason

@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pydicom
 import pytest
+import SimpleITK as sitk
 
 from lesionlens.engine.imaging.phantom import write_phantom
 from tests.support.visits import HILAR_MM, LOWER_MM, LUNG_MM, scaled, spot, write_later
@@ -58,6 +59,7 @@ def test_each_percist_category(cli, pet, later, change, points, statuses, catego
         )
     assert found["liver_sul"]["prior"] == pytest.approx(found["liver_sul"]["current"], abs=0.05)
     assert not [each for each in found["warnings"] if "not comparable" in each]
+    assert any("marked lesions alone" in w for w in found["warnings"]) == (category == "CMR")
 
 
 def test_both_sides_are_as_measure_gives_them_and_a_missing_liver_is_named(cli, pet, later):
@@ -72,24 +74,32 @@ def test_both_sides_are_as_measure_gives_them_and_a_missing_liver_is_named(cli, 
     )
     assert (found["percist"], found["recist"]) == ("PMR", None)
     assert ["no liver sphere" in each for each in found["warnings"]].count(True) == 1
-    text = cli(
-        "compare",
-        pet,
-        now,
-        at(HILAR_MM),
-        at((-107, -32, -264), flag="--liver"),
-        "--suv",
-        "lbm_janma",
-    ).out
+    text = cli("compare", pet, now, at(HILAR_MM), "--find-liver", "--suv=lbm_janma").out
     assert "PMR" in text and "Janmahasatian" in text and "not comparable" in text
 
 
 def test_a_lesion_below_a_fixed_threshold_is_still_compared(cli, pet, later):
-    now = later(scaled(0, *BOTH, radius_mm=45))
-    assert (
-        cli("compare", pet, now, at(HILAR_MM), "--threshold=SUV4", "--json").json["percist"]
-        == "CMR"
-    )
+    now, liver = later(scaled(0, *BOTH, radius_mm=45)), at((-107, -32, -264), flag="--liver")
+    found = cli("compare", pet, now, at(HILAR_MM), liver, "--threshold=SUV4", "--json").json
+    assert found["percist"] == "CMR" and "below the liver" in found["percist_reason"]
+
+
+def test_a_drawn_outline_shows_no_change_between_a_study_and_itself(cli, shared):
+    study = shared / "petct/STS_002"
+    found = cli("compare", study, study, "--mask", study / "PET/mask/RS.dcm", "--json").json
+    assert found["sulpeak"]["prior"] == pytest.approx(found["sulpeak"]["current"], rel=0.01)
+    assert (found["percist"], found["recist"]) == ("SMD", None)
+    assert "no clear edge in the prior" in found["recist_reason"]
+
+
+def test_an_suv_image_that_is_no_dicom_needs_the_bodys_size(cli, shared, tmp_path):
+    prior, now = shared / "petct/sarcoma/STS_001-suv.nii.gz", tmp_path / "suv.nii"
+    sitk.WriteImage(sitk.ReadImage(prior, sitk.sitkFloat32) * 0.5, now)
+    both = ("compare", prior, now, "--at=45,45,-790", "--json")
+    found = cli(*both).json
+    assert found["percist"] is None and "weight is missing" in found["warnings"][0]
+    body = ("--weight=70", "--prior-weight=70", "--height=170", "--sex=M")
+    assert cli(*both, *body).json["percist"] == "PMR"
 
 
 @pytest.fixture(scope="module")
@@ -128,6 +138,13 @@ def test_a_pet_ct_takes_its_recist_diameters_from_ct(cli, nodules):
     assert found["recist_sum_mm"]["current"] == pytest.approx(on_ct["diameter_mm"], abs=0.5)
     node = cli("compare", folders[12], folders[22], point, "--organ=Node", "--json").json
     assert node["lesions"][0]["recist_mm"]["current"] < found["recist_sum_mm"]["current"]
+
+
+def test_new_uptake_in_an_unchanged_nodule_is_no_progression_by_recist(cli, nodules, tmp_path):
+    folders, point = nodules
+    cold = write_phantom("lung", tmp_path, small=True, lesion_diameter_mm=22, lesion_suv=0.5)
+    found = cli("compare", cold.folder, folders[22], point, "--json").json
+    assert (found["percist"], found["recist"]) == ("PMD", "SD")
 
 
 def test_a_prostate_lesion_that_has_grown(cli, tmp_path):

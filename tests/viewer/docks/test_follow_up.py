@@ -5,9 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from lesionlens.engine.exports.text import report_text
 from lesionlens.engine.imaging.phantom import write_phantom
 from lesionlens.engine.lesions.follow_up import Status
 from lesionlens.engine.lesions.pirads import PiradsScores
+from lesionlens.viewer.controllers.gathering import case_of
+from lesionlens.viewer.controllers.signing import remember_reader
 from tests.support.outlining import type_into
 from tests.support.visits import write_later
 from tests.support.windows import visible_text
@@ -123,6 +126,20 @@ def test_the_reader_corrects_a_match_and_a_dose(
     assert state.comparison is None
     settle()
     assert state.comparison.percist.category == "SMD"
+
+    remember_reader("A. Reader")
+    window.menus.item("Sign the report").trigger()
+    settle()
+    signed, said = state.findings, report_text(case_of(state))
+    assert signed.signature and "PERCIST 1.0: SMD" in said
+    pick(dock.match.status, "New")
+    dock.remove.click()
+    beside(prior)
+    assert state.findings is signed and state.comparison.percist.category == "SMD"
+    assert dock.match.status.currentText() == "As found"
+    window.opening.close_study()
+    open_study(now)
+    assert report_text(case_of(state)) == said and "SMD" in visible_text(dock)
 
 
 def test_a_vanished_lesion_is_added_from_a_prior_that_the_reader_vouches_for(

@@ -7,7 +7,7 @@ import pytest
 
 from lesionlens import engine
 from lesionlens.engine.exports.case import ExportedCase
-from lesionlens.engine.exports.follow_up import sections
+from lesionlens.engine.exports.follow_up import conclusions, sections
 from lesionlens.engine.imaging import Choices, Role
 from lesionlens.engine.imaging.pet.header import SuvInputs, SuvSettings
 from lesionlens.engine.imaging.roles.assignment import choose
@@ -150,6 +150,9 @@ def test_a_saved_follow_up_gives_the_report_and_never_a_stale_number(pet):
     table, text = cells(now, findings)
     assert table["Volume, mL"] == ("5.68", "5.68") and table["SULpeak"] == ("25.34", "25.34")
     assert "SMD" in text and "1960-01-16" in text
+    assert [*conclusions(ExportedCase(study=now.study, exam=now, findings=findings))] == [
+        "PERCIST 1.0: SMD, stable metabolic disease. See the cautions under Response."
+    ]
 
     tighter = engine.outline(now, HILAR_MM, OutlineSettings(threshold=Threshold(50)))
     table, text = cells(

@@ -22,7 +22,7 @@ from lesionlens.engine.lesions.follow_up import (
     Visit,
 )
 from lesionlens.engine.lesions.response.changes import Change
-from lesionlens.engine.lesions.response.guards import begin_follow_up
+from lesionlens.engine.lesions.response.guards import begin_follow_up, likeliest_prior
 from lesionlens.engine.lesions.response.percist import by_peaks, percist
 from lesionlens.engine.lesions.response.readings import short_axis_mm
 from lesionlens.engine.lesions.response.recist import by_sums, recist
@@ -85,7 +85,7 @@ def test_one_formula_serves_both_scans_with_each_ones_weight():
     found = percist([change("a", 10, 10)], VISIT, lighter, "lbm_janma")
     shares = [9270 / (6680 + 216 * kg / 1.88**2) for kg in (91, 70)]
     assert (found.formula, found.sul_per_suv) == ("Janmahasatian", pytest.approx(shares))
-    assert "lacks the height" in found.warnings[0]
+    assert "lacks the height" in found.warnings[0] and "91 kg in the prior" in found.warnings[1]
     unknown = percist([change("a", 10, 1)], lighter, lighter, "bw")
     assert unknown.category is None and "height is missing" in unknown.reason
 
@@ -172,6 +172,22 @@ def test_uptake_that_has_gone_is_no_diameter_of_zero_unless_the_reader_says_so()
     assert recist([said], FollowUp(), has_pet=True).category == "CR"
 
 
+def test_new_uptake_in_an_old_nodule_is_progression_by_recist_only_if_that_has_grown():
+    def category(before_mm):
+        new = change("a", None, 25, Status.NEW)
+        match = replace(new.match, prior_on_ct=change("a", before_mm, 1).prior)
+        return recist([replace(new, match=match)], FollowUp(), has_pet=True).category
+
+    assert [category(mm) for mm in (24, 40, 4)] == ["SD", "PR", "PD"]
+
+
+def test_a_new_nodule_without_uptake_is_no_metabolic_progression():
+    changes = [change("a", 20, 5), replace(change("b", None, 1, Status.NEW), is_avid=False)]
+    found = percist(changes, VISIT, VISIT, "bw")
+    assert found.category == "PMR" and "without uptake" in found.warnings[0]
+    assert recist(changes, FollowUp(), has_pet=True).category == "PD"
+
+
 def test_the_fragments_of_one_target_add_up():
     one = change("a", 40, 15)
     other = replace(change("b", 40, 20), prior=one.prior)
@@ -204,6 +220,12 @@ def test_another_patient_or_order_is_refused_and_never_forgotten(fields, word):
         begin_follow_up(NOW, prior)
     (warning,) = begin_follow_up(NOW, prior, as_given=True).cautions
     assert word in warning
+
+
+def test_the_likeliest_prior_is_the_latest_earlier_study_of_the_same_kind():
+    dated = [replace(NOW, date=f"{year}-01-01") for year in (2025, 2022, 2023)]
+    mri = replace(NOW, date="2024-04-01", roles={Role.T2: VolumeRef("1")})
+    assert likeliest_prior(NOW, [*dated, mri]) is dated[2]
 
 
 def test_studies_of_two_kinds_are_refused():
