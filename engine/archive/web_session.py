@@ -34,9 +34,10 @@ _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 class HttpError(ArchiveError):
     def __init__(self, node: Node, status: int) -> None:
         self.status = status
+        is_bare = status == HTTPStatus.BAD_REQUEST and node.address.count("/") == 2
         if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
             advice = "It refused the password or token." if node.secret else "It wants a login."
-        elif status in (HTTPStatus.NOT_FOUND, HTTPStatus.METHOD_NOT_ALLOWED):
+        elif status in (HTTPStatus.NOT_FOUND, HTTPStatus.METHOD_NOT_ALLOWED) or is_bare:
             advice = "Check that the URL is the root of its DICOMweb service."
         elif status < HTTPStatus.BAD_REQUEST:
             advice = "Redirects are not followed: give the URL that it leads to."

@@ -114,6 +114,7 @@ def test_refusals_are_plain(cli, orthanc, tmp_path):
         "AE title is not OTHER": ("find", orthanc.dimse.replace("ORTHANC", "OTHER")),
         "STRANGER": ("find", orthanc.dimse, "--aet", "STRANGER"),
         "root of its DICOMweb": ("find", f"{orthanc.web}/nowhere"),
+        "URL is the root": ("find", orthanc.web.removesuffix("/dicom-web")),
         "Saved: none": ("find", "unsaved"),
         "no DICOM file": ("send", orthanc.dimse, tmp_path),
     }
