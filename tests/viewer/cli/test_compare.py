@@ -1,7 +1,5 @@
 """`compare`, on altered copies of ACRIN-042 and on phantoms whose lesion changes."""
 
-import shutil
-
 import numpy as np
 import pydicom
 import pytest
@@ -20,11 +18,19 @@ def at(point_mm, shift_mm=SHIFT_MM, flag="--at"):
 
 @pytest.fixture(scope="module")
 def pet(shared, tmp_path_factory):
-    """From the liver to above the lesions."""
+    """From the liver to above the lesions, without the air around, and quick to write again."""
     folder = tmp_path_factory.mktemp("pet")
     for path in (shared / "petct/ACRIN-042/PET_AC").iterdir():
-        if -295 < pydicom.dcmread(path, stop_before_pixels=True).ImagePositionPatient[2] < -55:
-            shutil.copy(path, folder)
+        image = pydicom.dcmread(path)
+        x_mm, y_mm, z_mm = image.ImagePositionPatient
+        if -295 < z_mm < -55:
+            step_mm = image.PixelSpacing[0]
+            image.ImagePositionPatient[:2] = np.round([x_mm + 24 * step_mm, y_mm + 34 * step_mm], 3)
+            image.add_new("PixelData", "OW", image.pixel_array[34:90, 24:104].tobytes())
+            image.Rows, image.Columns = 56, 80
+            image.file_meta.TransferSyntaxUID = pydicom.uid.ExplicitVRLittleEndian
+            image.remove_private_tags()
+            image.save_as(folder / path.name)
     return folder
 
 
