@@ -8,12 +8,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from lesionlens.engine import edition
 from lesionlens.engine.errors import ModelError
 from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.models import catalog
 from lesionlens.engine.models.classifier.recipe import LUNG_NODULE, PETCT_MASKED
 from lesionlens.engine.models.classifier.trained_on import TrainedOn
 from lesionlens.engine.models.classifier.wording import describe_card
+from lesionlens.engine.models.graph import graph_file
 from lesionlens.engine.models.predictor import Predictor
 from lesionlens.engine.training.run_folder import set_aside
 from tests.support.models import install_only, planted_patches
@@ -180,6 +182,13 @@ def test_a_version_1_folder_is_only_read_and_its_graph_is_cached(folder, home):
     assert sorted(folder.iterdir()) == before
     (graph,) = home.rglob("*.onnx")
     graph.write_bytes(graph.read_bytes()[:200])
+    assert answer_of(folder) == (pytest.approx(0.9355, abs=0.002), "OnnxRuntime")
+
+
+def test_with_its_graph_a_version_1_folder_needs_no_torch_elsewhere(folder, tmp_path, monkeypatch):
+    shutil.copy(graph_file(catalog.read_model(folder)), folder / catalog.GRAPH_FILE)
+    monkeypatch.setenv("LESIONLENS_HOME", str(tmp_path / "elsewhere"))
+    monkeypatch.setattr(edition, "is_full", lambda: False)
     assert answer_of(folder) == (pytest.approx(0.9355, abs=0.002), "OnnxRuntime")
 
 
