@@ -13,6 +13,8 @@ from lesionlens.engine.lesions.response.density import is_void
 from lesionlens.engine.lesions.response.readings import reading_of
 from lesionlens.engine.lesions.response.uptake import uptake_at, uptake_of
 
+_MOST_GROWTH = 2.0
+"""A faded lesion's outline that has grown by more has leaked."""
 _BY_PRESENCE = {
     (True, True): Status.FOLLOWED,
     (False, True): Status.NEW,
@@ -74,7 +76,9 @@ def _of_lesion(exam: Exam, lesion: Lesion, reading: Reading, match: Match) -> Ch
         # The click was on background, but part of what the prior had may be left beside it.
         left = _of_the_priors(exam, match)
         if left.status is Status.UNMARKED:
-            status, suv_peak = left.status, left.suv_peak
+            is_held = lesion.mask and lesion.mask.contains(match.current_mm) and not is_empty
+            is_own = is_held and prior and reading.volume_ml <= _MOST_GROWTH * prior.volume_ml
+            status, suv_peak = Status.FOLLOWED if is_own else left.status, left.suv_peak
     is_gone = status in (Status.RESOLVED, Status.ABSENT, Status.UNMARKED) or is_empty
     return Change(
         name=lesion.name,
@@ -94,7 +98,7 @@ def _of_the_priors(exam: Exam, match: Match) -> Change:
     uptake = uptake_at(exam, match.current_mm) if match.current_mm else None
     is_gone = match.is_gone
     if uptake and prior and prior.suv_peak:
-        is_gone = not uptake.is_lesion(prior.suv_peak)
+        is_gone &= not uptake.is_lesion(prior.suv_peak)
     status = Status.RESOLVED if is_gone else Status.UNMARKED
     if said in (Status.RESOLVED, Status.LEFT_OUT):
         status = said

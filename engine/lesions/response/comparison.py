@@ -20,7 +20,7 @@ _MOST_NAMED = 3
 _ADVICE = {
     Status.UNMATCHED: "was not compared: its place in the other study is unknown or not scanned",
     Status.UNMARKED: "may still be there, and has no outline now",
-    Status.ABSENT: "does not stand out on either scan, and is not counted",
+    Status.ABSENT: "stands out on neither scan, and is not counted. Mark its clearest part",
     Status.NEW: "counts as new, as nothing stands out at its place in the prior. Check that",
     Status.RESOLVED: "counts as resolved, as nothing stands out at its place now. Check that",
 }

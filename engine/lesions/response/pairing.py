@@ -90,7 +90,9 @@ class Pairing:
         for id_ in dict.fromkeys([*ids, *found]):
             progress("Measuring the prior", len(matches), len({*ids, *found}))
             place, decisions = places.get(id_), old.match(id_).decisions
-            match = Match(lesion_id=id_, decisions=decisions, prior_mm=place and place.point_mm)
+            match = Match(
+                lesion_id=id_, decisions=decisions, prior_mm=place.point_mm if place else None
+            )
             if there := found.get(id_):
                 match, again = self._measured(match, there, findings, is_marked=there in earlier)
                 match = self._with_hottest_of(place, match) if place else match
@@ -205,7 +207,9 @@ class Pairing:
         place = None if rigid is None else carried(self._prior, there, self._exam, rigid)
         if rigid is None or place is None or not is_scanned(self._exam, place):
             return match, None
-        again = counterpart(self._exam, place, reading.suv_peak)
+        before, now = uptake_of(self._prior, there), uptake_at(self._exam, place.point_mm)
+        is_sure = bool(before and now and now.is_as_distinct_as(before))
+        again = counterpart(self._exam, place, reading.suv_peak, is_sure=is_sure)
         again = again or displaced(self._exam, place, self._prior, inverse(rigid))
         match = replace(match, current_mm=(again or place).point_mm, is_gone=again is None)
         if again is None or marked_at(replace(again, mask=None), without_twins(findings)):

@@ -79,7 +79,9 @@ def recist(changes: Sequence[Change], follow_up: FollowUp, *, has_pet: bool) -> 
     elif missing:
         reason = f"{missing[0]} is a target, and has no outline on the current CT."
     elif unclear:
-        reason = f"{unclear[0]} has no clear edge in the prior. Give its diameter there."
+        reason = (
+            f"{unclear[0]} was drawn now, and only clicked in the prior. Give its diameter there."
+        )
     elif sums:
         is_all_gone = all(_is_gone(each, sizes[each.match.lesion_id][1]) for each in counted)
         category, reason = by_sums(*sums, follow_up, is_all_gone=is_all_gone)
@@ -120,11 +122,12 @@ def _has_grown(before_mm: float, now_mm: float) -> bool:
 
 
 def _is_unclear_in_prior(change: Change) -> bool:
-    """A click's doubtful outline, which nobody chose, is no match for one that was drawn."""
+    """A click that nobody chose is no match for a drawn outline; nor, if doubtful, for a line."""
     prior, now, match = change.prior, change.current, change.match
     if not (prior and now) or match.prior_name or match.decisions.prior_diameter_mm:
         return False
-    return prior.is_on_ct and prior.is_clicked and bool(prior.warnings) and not now.is_clicked
+    is_unlike = now.settings is None or (bool(prior.warnings) and not now.is_clicked)
+    return prior.is_on_ct and prior.is_clicked and is_unlike
 
 
 def _is_new(change: Change) -> bool:

@@ -20,6 +20,7 @@ _FAINTEST_SUVBW = 1.5
 """A maximum below the blood pool's is no lesion's, however cold its surroundings."""
 _UNCHANGED = 0.7
 """Uptake that is at least this share of the other scan's has neither come nor gone."""
+_AS_DISTINCT = 0.95
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,12 @@ class Uptake:
     suv_peak: float | None
     """By body weight; None without an SUV."""
     stands_out: bool
+    excess: float
+    """Of the peak over the colder shell of background, as a share of the peak."""
+
+    def is_as_distinct_as(self, other: "Uptake") -> bool:
+        """A lesion that has faded only as its surroundings have is not gone."""
+        return self.excess >= _AS_DISTINCT * other.excess > 0
 
     def is_lesion(self, other_suv_peak: float | None) -> bool:
         """Given the peak of the lesion that the other scan has at this place."""
@@ -61,7 +68,8 @@ def uptake_at(exam: Exam, point_mm: Point) -> Uptake | None:
         or values[site].max() > _MAX_OVER_NEAR * near
         or (suv_peak or 0) >= _SURELY_SUVBW
     )
-    return Uptake(as_point(window.grid.to_patient(hottest)), suv_peak, bool(stands_out))
+    excess = float(1 - min(near, far) / peak) if peak > 0 else 0.0
+    return Uptake(as_point(window.grid.to_patient(hottest)), suv_peak, bool(stands_out), excess)
 
 
 def uptake_of(exam: Exam, lesion: Lesion) -> Uptake | None:

@@ -95,17 +95,18 @@ def test_a_drawn_outline_shows_no_change_between_a_study_and_itself(cli, shared)
     found = cli("compare", study, study, "--mask", study / "PET/mask/RS.dcm", "--json").json
     assert found["sulpeak"]["prior"] == pytest.approx(found["sulpeak"]["current"], rel=0.01)
     assert (found["percist"], found["recist"]) == ("SMD", None)
-    assert "no clear edge in the prior" in found["recist_reason"]
+    assert "only clicked in the prior" in found["recist_reason"]
 
 
-def test_an_suv_image_that_is_no_dicom_needs_the_bodys_size(cli, shared, tmp_path):
-    prior, now = shared / "petct/sarcoma/STS_001-suv.nii.gz", tmp_path / "suv.nii"
+def test_a_large_tumour_in_an_suv_image_is_halved_and_not_gone(cli, shared, tmp_path):
+    prior, now = shared / "petct/sarcoma/STS_022-suv.nii.gz", tmp_path / "suv.nii"
     sitk.WriteImage(sitk.ReadImage(prior, sitk.sitkFloat32) * 0.5, now)
-    both = ("compare", prior, now, "--at=45,45,-790", "--json")
+    both = ("compare", prior, now, "--at=126.0,-34.2,897.7", "--json")
     found = cli(*both).json
     assert found["percist"] is None and "weight is missing" in found["warnings"][0]
     body = ("--weight=70", "--prior-weight=70", "--height=170", "--sex=M")
-    assert cli(*both, *body).json["percist"] == "PMR"
+    found = cli(*both, *body).json
+    assert (found["percist"], found["lesions"][0]["status"]) == ("PMR", "followed")
 
 
 @pytest.fixture(scope="module")
