@@ -66,6 +66,7 @@ class Navigator(QObject):
         self.prior_match = ""
         """How the prior's position was matched to the open exam's, to tell the reader."""
         state.cursor_mm_changed.connect(self._announce_cursor)
+        state.edits_gland_changed.connect(self._hold_still)
         self.changed.connect(self._publish_prior_cursor)
 
     @property
@@ -160,6 +161,11 @@ class Navigator(QObject):
         roles = state.exam.volumes if state.exam else state.study.roles if state.study else {}
         is_prostate = Role.T2 in roles and (Role.ADC in roles or Role.DWI in roles)
         return _on_the_gland(field) if is_prostate else _whole(field)
+
+    def _hold_still(self) -> None:
+        """Or the view would follow the gland, and move under the brush."""
+        if self._state.edits_gland:
+            self._viewpoints[OPEN_EXAM] = self.own
 
     def _publish_prior_cursor(self) -> None:
         if self._state.prior:

@@ -46,10 +46,11 @@ def test_a_corrected_gland_is_used_undone_and_saved(window, settle, lesion_mm, p
     found_ml, centre_mm = state.exam.gland.volume_ml, state.exam.gland.grid.centre_mm
     state.edit(replace(state.findings, psa_ng_ml=6.0), "PSA")
     QTest.keyClick(window, Qt.Key.Key_G)
+    viewing = window.viewing()
     drag_between(window, centre_mm, tuple(np.add(centre_mm, (0, -30, 0))))
     settle()
     drawn = gland_volume(state.exam, state.findings)
-    assert drawn.volume_ml > found_ml
+    assert drawn.volume_ml > found_ml and window.viewing() == viewing
     assert (drawn.psa_density, drawn.how) == (6 / drawn.volume_ml, "outlined by the reader")
     assert state.findings.lesions == ()
     state.undo()
