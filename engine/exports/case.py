@@ -157,10 +157,8 @@ class ExportedCase:
         name, pathology = (self.censored(t, typed=True) for t in (lesion.name, lesion.pathology))
         scores, warnings = lesion.pirads, measurements.warnings
         if scores and (why := why_not_on(scores.side, lesion, self.exam)):
-            scores, warnings = (
-                replace(scores, side=None, sectors=()),
-                (*warnings, Doubt(Code.SIDE, why)),
-            )
+            scores = replace(scores, side=None, sectors=())
+            warnings += (Doubt(Code.SIDE, why),)
         role = outlined_on(lesion, self.exam)
         diffusion = [each for each in (Role.ADC, Role.DWI) if each in self.exam.volumes]
         images = {r.upper(): image_of(widest_mm, self.study, self.exam, r) for r in diffusion}

@@ -42,19 +42,16 @@ def index_lesion_id(findings: Findings, measured: _Measured) -> str | None:
 
 def overall_category(findings: Findings, measured: _Measured) -> Category:
     """The highest. There is none while a lesion without a category could raise it."""
-    values = {each.name: category_of(each, measured).value for each in findings.kept}
-    known = [category_of(each, measured).value or 0 for each in findings.kept]
-    highest = max([*known, findings.report.negative or 0])
-    if 0 in known and highest < 5:
-        lacking = (name for name, value in values.items() if value is None)
-        return Category(None, f"{next(lacking, 'A lesion')} has no category.")
+    values = [category_of(each, measured).value or 0 for each in findings.kept]
+    highest = max([*values, findings.report.negative or 0])
+    if 0 in values and highest < 5:
+        return Category(None, f"{findings.kept[values.index(0)].name} has no category.")
     return Category(highest, "") if highest else Category(None, "The reader has given none.")
 
 
 def extension_of(findings: Findings) -> Spread | None:
     """What one lesion does holds for the exam."""
-    extends = any(each.pirads and each.pirads.extension for each in findings.kept)
-    return "present" if extends else findings.report.extension
+    return "present" if _any_extends(findings) else findings.report.extension
 
 
 def as_negative(findings: Findings, value: Literal[1, 2], measured: _Measured) -> Findings:
@@ -93,12 +90,15 @@ def why_unfinished(exam: Exam, findings: Findings, measured: _Measured) -> str:
         return (
             "Inadequate images cannot show that an exam is negative. Write an impression instead."
         )
-    extends = any(each.pirads and each.pirads.extension for each in findings.kept)
-    if report.extension == "present" and not extends:
+    if report.extension == "present" and not _any_extends(findings):
         return (
             "Extension is present, so tick it for the lesion that extends: it may raise a 4 to 5."
         )
     return findings.gland_problem
+
+
+def _any_extends(findings: Findings) -> bool:
+    return any(each.pirads and each.pirads.extension for each in findings.kept)
 
 
 def _why_outdated(findings: Findings, measured: _Measured) -> str:

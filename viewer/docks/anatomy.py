@@ -1,10 +1,10 @@
 """Above the lesions: the gland, and the suggestions of where to look."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QListWidget, QListWidgetItem, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from lesionlens.viewer.controllers.gland import toggle_editing
-from lesionlens.viewer.docks.forms import Remark, button, row
+from lesionlens.viewer.docks.forms import Remark, button, column, row
 from lesionlens.viewer.state import State
 
 _MOST_ROWS = 5
@@ -25,14 +25,8 @@ class AnatomyPanel(QWidget):
         self.candidates.setAccessibleName("Suggestions")
         self.candidates.setFocusPolicy(Qt.FocusPolicy.NoFocus)
 
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(3)
-        column.addWidget(self.gland)
-        column.addWidget(self.doubts)
-        column.addLayout(row(self.edit, self.suggest))
-        column.addWidget(self.candidates)
-        column.addWidget(self.caution)
+        buttons = row(self.edit, self.suggest)
+        column(self, self.gland, self.doubts, buttons, self.candidates, self.caution, spacing=3)
 
         self.candidates.itemClicked.connect(self._go_to)
         for signal in (state.exam_changed, state.findings_changed, state.edits_gland_changed):

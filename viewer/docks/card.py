@@ -1,6 +1,6 @@
 """The lesion card: the selected lesion's measurements, scores and model result in one place."""
 
-from PySide6.QtWidgets import QLabel, QWidget
+from PySide6.QtWidgets import QLabel, QSizePolicy, QWidget
 
 from lesionlens.engine.exports.place import outlined_on
 from lesionlens.engine.imaging import PET_ROLES
@@ -37,6 +37,7 @@ class LesionCard(QWidget):
         self.keep = button("Keep", "Keep it when you click elsewhere (Enter)", state.keep_selected)
         self.facts, self.warnings = Remark(), Remark("warning")
         self.form = PiradsDock(state, jobs)
+        self.form.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         self.model = ModelPanel(state, brief=True)
         self.bars = Bars(least_rows=_STRONGEST_VIEWS)
         self._more = look.link("All reasons…", lambda: state.dock_requested.emit("Explanation"))

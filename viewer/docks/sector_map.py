@@ -16,7 +16,6 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from lesionlens.engine.lesions.lesion import Lesion
-from lesionlens.engine.lesions.pirads import PiradsScores
 from lesionlens.engine.lesions.sector_map import Caption, Region, lay_out
 from lesionlens.engine.lesions.sectors import with_sectors, with_suggestions
 from lesionlens.viewer import theme
@@ -154,8 +153,6 @@ class SectorMapDock(QWidget):
         # A lesion lies somewhere, so a click on its only sector confirms that one.
         names = [each for each in own if each != name] if name in own else [*own, name]
         location = scoring.suggested_location(state, lesion.id)
-        scores = with_sectors(
-            with_suggestions(lesion.pirads or PiradsScores(), location), names or [name]
-        )
+        scores = with_sectors(with_suggestions(lesion.pirads, location), names or [name])
         if why := scoring.score(state, scores, "change sectors"):
             state.problem.emit(why)
