@@ -9,13 +9,15 @@ from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging import MAIN_ROLES, ROLE_NAMES, Role, Study, Volume, VolumeRef
 from lesionlens.engine.imaging.contrast.runs import contrast_run, times_s
 from lesionlens.engine.imaging.loading import load_volume
+from lesionlens.engine.imaging.pet.header import SuvInputs
 from lesionlens.engine.imaging.pet.suv import suv_of_study
 from lesionlens.engine.imaging.roles.assignment import diffusion_refs
 from lesionlens.engine.progress import Progress
 
+_SAME_TIME_S = 0.01
 _SAME_PLACE_MM = 1e-3
 _SAME_SHARE = 1e-6
-"""Both allow for single precision, and for the sixteen characters of a DICOM number."""
+"""They allow for single precision, and for the sixteen characters of a DICOM number."""
 
 
 def differences(
@@ -37,9 +39,10 @@ def differences(
             for one, other in zip(ours, theirs, strict=False):
                 if what := _differing(_load(source, one, progress), _load(copy, other, progress)):
                     yield f"its {name} has {what}"
-    if _suv_inputs(source) != _suv_inputs(copy):
+    is_as_long = _same_times(_uptake_s(source), _uptake_s(copy))
+    if _suv_inputs(source) != _suv_inputs(copy) or not is_as_long:
         yield "its SUV rests on another weight, dose or uptake time"
-    if Role.DCE in source.roles.keys() & copy.roles and _phase_times(source) != _phase_times(copy):
+    if Role.DCE in copy.roles and not _same_times(_phase_times_s(source), _phase_times_s(copy)):
         yield "its contrast phases have other times"
 
 
@@ -75,14 +78,19 @@ def _differing(source: Volume | None, copy: Volume | None) -> str:
     return next((f"a new doubt ({note})" for note in copy.notes if note.code not in known), "")
 
 
-def _suv_inputs(study: Study) -> object:
+def _suv_inputs(study: Study) -> SuvInputs | None:
     suv = suv_of_study(study)
-    if suv is None:
-        return None
-    uptake_s = suv.uptake_min and round(60 * suv.uptake_min, 2)
-    return replace(suv.inputs, injected=None, scan_start=None), uptake_s
+    return replace(suv.inputs, injected=None, scan_start=None) if suv else None
 
 
-def _phase_times(study: Study) -> list[float]:
-    phases = [study.stack(ref) for ref in contrast_run(study)]
-    return [round(each, 2) for each in times_s(phases) or ()]
+def _uptake_s(study: Study) -> list[float]:
+    suv = suv_of_study(study)
+    return [] if suv is None or suv.uptake_min is None else [60 * suv.uptake_min]
+
+
+def _phase_times_s(study: Study) -> list[float]:
+    return list(times_s([study.stack(ref) for ref in contrast_run(study)]) or ())
+
+
+def _same_times(ours: list[float], theirs: list[float]) -> bool:
+    return len(ours) == len(theirs) and np.allclose(ours, theirs, rtol=0, atol=_SAME_TIME_S)

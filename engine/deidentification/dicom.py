@@ -61,7 +61,7 @@ def write_series(
             _add_pixels(header, stored)
             header.file_meta = FileMetaDataset()
             header.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
-            header.file_meta.ImplementationClassUID = uid_from(_WRITER.encode())
+            header.file_meta.ImplementationClassUID = uid.UID(uid_from(_WRITER.encode()))
             header.file_meta.ImplementationVersionName = _WRITER
             header.save_as(folder / f"{number}.dcm", enforce_file_format=True)
 

@@ -197,7 +197,9 @@ def test_a_study_from_set_up_to_its_p_value(qtbot, tmp_path, cli):
         truth, *marks = user.state.references
         assert truth.mask.contains(user.state.cursor_mm)
         assert [each.name for each in marks] == ["Ann: aided 4", "Bo: unaided 3, aided 3"]
-        assert "Truth" in user.words()
+        drawn, user.state.references = user.window.panes.grab().toImage(), ()
+        assert user.window.panes.grab().toImage() != drawn
+        user.state.references = (truth,)
         open_in(user.window, worked_on.folder)
         assert not user.state.references
         names = {lesion.name for lesion in user.state.findings.lesions}
@@ -205,7 +207,6 @@ def test_a_study_from_set_up_to_its_p_value(qtbot, tmp_path, cli):
 
     found = cli("mrmc", path, "--json", "--report", tmp_path / "report.html").json
     assert found["conclusion"] == said and found["warnings"] == []
-    assert (
-        "a score at 4 places on lesions and 1 elsewhere" in (tmp_path / "report.html").read_text()
-    )
+    report = (tmp_path / "report.html").read_text()
+    assert "a score at 4 places on lesions and 0 elsewhere, and withheld 1" in report
     assert all(reading.seconds > 0 for reading in load_copy(bos).readings)

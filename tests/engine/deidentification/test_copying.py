@@ -177,12 +177,13 @@ def test_a_word_of_imaging_goes_where_it_is_somebodys_name(source, copy_of):
 
 
 def test_contrast_phases_keep_their_times_across_midnight(source, copy_of):
-    images, moments = dicom.t2(), [("0823", "235950"), ("0824", "000005"), ("0824", "000020")]
+    images, moments = dicom.t2(), [("0823", "235950"), ("0824", "000005.385"), ("0824", "000020")]
     for n, (day, time) in enumerate(moments):
         when = {"AcquisitionDate": f"2019{day}", "AcquisitionTime": time}
         images += dicom.series(n, number=n + 2, SeriesDescription=f"{TEXT}_TT={n}.5s", **when)
     phases = load_phases(copy_of(source(images))[0])
-    assert phases.times_s == (0, 15, 30) and phases.data[:, 0, 0, 0].tolist() == [0, 1, 2]
+    assert phases.times_s == pytest.approx((0, 15.385, 30))
+    assert phases.data[:, 0, 0, 0].tolist() == [0, 1, 2]
 
 
 def test_files_of_contrast_phases_keep_their_order(tmp_path, copy_of):
@@ -238,6 +239,13 @@ def test_a_copy_that_would_read_otherwise_is_refused(source, copy_of, monkeypatc
     monkeypatch.setattr(writer, "restate", lambda header, *_: header.update(change))
     with pytest.raises(InputError, match=fault):
         copy_of(source(prostate()))
+
+
+def test_a_copy_with_another_uptake_time_is_refused(source, copy_of, monkeypatch):
+    later = {"SeriesTime": "110100", "AcquisitionTime": "110100"}
+    monkeypatch.setattr(writer, "restate", lambda header, *_: header.update(later))
+    with pytest.raises(InputError, match="uptake time"):
+        copy_of(source(dicom.pet(2, Units="GML")))
 
 
 def test_image_files_lose_their_names_and_all_but_their_voxels(tmp_path, copy_of):
