@@ -4,6 +4,7 @@ import importlib
 import re
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 import click
 
@@ -35,9 +36,16 @@ class _Commands(click.Group):
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if not args or args[0] not in (*_COMMANDS, *_GROUP_FLAGS):
+        if not args or args[0] not in (*_COMMANDS, *_GROUP_FLAGS) or _is_folder_named_study(args):
             args = ["open", *args]
         return super().parse_args(ctx, _one_flag_per_point(args))
+
+
+def _is_folder_named_study(args: list[str]) -> bool:
+    """Scripts open one as `lesionlens study`, with options of the window's or none."""
+    following = "".join(args[1:2]) or "-"
+    is_command = not following.startswith("-") or following in _GROUP_FLAGS
+    return args[0] == "study" and not is_command and Path("study").exists()
 
 
 def _one_flag_per_point(args: list[str]) -> list[str]:

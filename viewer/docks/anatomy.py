@@ -11,8 +11,8 @@ _MOST_ROWS = 5
 
 
 class AnatomyPanel(QWidget):
-    def __init__(self, state: State) -> None:
-        super().__init__()
+    def __init__(self, state: State, parent: QWidget) -> None:
+        super().__init__(parent)  # or showing itself would open a window
         self._state = state
         self.gland, self.doubts, self.caution = Remark(), Remark("warning"), Remark("muted")
         self.edit = button(

@@ -42,7 +42,7 @@ class LesionCard(QWidget):
         self.bars = Bars(least_rows=_STRONGEST_VIEWS)
         self._more = look.link("All reasons…", lambda: state.dock_requested.emit("Explanation"))
 
-        self._anatomy.setLayout(anatomy := row(AnatomyPanel(state)))
+        self._anatomy.setLayout(anatomy := row(AnatomyPanel(state, self._anatomy)))
         anatomy.setContentsMargins(0, 0, 0, 0)
         top = row(self._colour, self.heading, self.keep)
         top.setStretch(1, 1)

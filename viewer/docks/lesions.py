@@ -40,10 +40,10 @@ class LesionsDock(QWidget):
         super().__init__()
         self._state = state
         self.hint = plain_label(tone="muted")
-        self.anatomy = AnatomyPanel(state)
+        self.anatomy = AnatomyPanel(state, self)
         self.table = LesionTable(state)
         self.warnings = Remark("warning")
-        self.controls = OutlineControls(state, jobs)
+        self.controls = OutlineControls(state, jobs, self)
         self.facts = Facts()
         self.uptake = Uptake(state)
         self.keep = button("Keep", "Keep it when you click elsewhere (Enter)", state.keep_selected)

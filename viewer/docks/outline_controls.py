@@ -25,8 +25,8 @@ _FIRST_BOX_MM = 30.0
 
 
 class OutlineControls(QWidget):
-    def __init__(self, state: State, jobs: Jobs) -> None:
-        super().__init__()
+    def __init__(self, state: State, jobs: Jobs, parent: QWidget) -> None:
+        super().__init__(parent)  # or showing itself would open a window
         self._state, self._jobs = state, jobs
         self._drag: object = None
         self._thresholds: list[Threshold | None] = []
