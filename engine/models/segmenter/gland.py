@@ -24,8 +24,6 @@ _USUAL_ML = (12.0, 250.0)
 _LEAST_FIELD_MM = 60.0
 _LEAST_FULLNESS = 0.3
 """Of its bounding box. An ellipsoid fills 0.52."""
-_CUT_SHARE = 0.3
-"""A last slice with this share of the largest section is not the gland's natural end."""
 _DRAW = "Draw the gland to get its volume, and each lesion's location."
 
 
@@ -91,16 +89,20 @@ def _given(exam: Exam, mask: Mask, source: GlandSource) -> Exam:
     gland = mask.resampled(image.grid).trimmed()
     if gland.is_empty:
         return _without(exam, source, "The gland's outline holds no voxel of the images.")
-    doubts = tuple(Doubt(*each) for each in _doubts(gland, image))
+    doubts = tuple(Doubt(*each) for each in _doubts(gland, image, source))
     return replace(exam, gland=gland, gland_doubts=doubts, gland_source=source)
 
 
-def _doubts(gland: Mask, image: Volume) -> list[tuple[Code, str]]:
+def _doubts(gland: Mask, image: Volume, source: GlandSource) -> list[tuple[Code, str]]:
     doubts = []
-    if _is_cut_off(gland, image):
-        cut = "The images end within the gland, so its volume is too small and levels may be wrong."
+    # The network tapers a gland that is cut off, so that its last slice looks like a natural end.
+    if touches_edge(gland, image.grid):
+        cut = "The gland reaches the images' edge, so its volume and levels may be wrong."
         doubts.append((Code.GLAND_CUT_OFF, cut))
-    elif not _USUAL_ML[0] <= gland.volume_ml <= _USUAL_ML[1]:
+    elif source == "reader" and _is_unfinished(gland):
+        part = "The gland's outline is unfinished or in pieces, so it gives no volume."
+        doubts.append((Code.GLAND_CUT_OFF, part))
+    if not _USUAL_ML[0] <= gland.volume_ml <= _USUAL_ML[1]:
         odd = f"A gland of {gland.volume_ml:.0f} mL is unusual. Check its outline."
         doubts.append((Code.GLAND, odd))
     if image.gaps and image.has_gap_near(gland.positions_mm, 0):
@@ -109,9 +111,7 @@ def _doubts(gland: Mask, image: Volume) -> list[tuple[Code, str]]:
     return doubts
 
 
-def _is_cut_off(gland: Mask, image: Volume) -> bool:
-    if not touches_edge(gland, image.grid):
-        return False
-    whole = gland.resampled(image.grid).data
-    sections = (np.count_nonzero(whole, axis=plane) for plane in ((1, 2), (0, 2), (0, 1)))
-    return any(max(each[0], each[-1]) > _CUT_SHARE * each.max() for each in sections)
+def _is_unfinished(gland: Mask) -> bool:
+    """A skipped slice would go unseen in the volume, and raise the PSA density."""
+    has_gap = not all(gland.data.any(axis=plane).all() for plane in ((1, 2), (0, 2), (0, 1)))
+    return has_gap or gland.volume_ml < _PLAUSIBLE_ML[0]

@@ -10,12 +10,15 @@ from lesionlens.engine.imaging.loading import open_exam
 from lesionlens.engine.imaging.phantom.canvas import Canvas
 from lesionlens.engine.imaging.phantom.pelvis import PelvisPart, paint_pelvis
 from lesionlens.engine.imaging.volume import Mask
+from lesionlens.engine.lesions.findings import Findings
+from lesionlens.engine.lesions.gland_volume import gland_volume
 from lesionlens.engine.models.segmenter import gland, mask_cache
 from lesionlens.engine.models.segmenter.gland import with_drawn_gland, with_gland
 from tests.support.glands import dice, ellipsoid, restacked, showing
 
 ORGAN = ellipsoid((0, 0, 0), (24, 20, 20))
 EXAM = Exam({"t2": showing(ORGAN)})
+TOP_MM = ORGAN.grid.to_patient((ORGAN.grid.shape[0] - 1, 0, 0))[2] + 1
 
 
 @pytest.fixture
@@ -68,6 +71,7 @@ def test_the_cache_is_bounded(tiny_network, monkeypatch):
         ((0, 0, 0), 8, Code.NO_GLAND),
         ((0, 0, 0), 13, Code.GLAND),
         ((0, 0, 48), 22, Code.GLAND_CUT_OFF),
+        ((0, 0, TOP_MM - 21.5), 22, Code.GLAND_CUT_OFF),
     ],
 )
 def test_a_doubtful_gland_says_so(tiny_network, centre_mm, radius_mm, code):
@@ -88,6 +92,16 @@ def test_a_readers_gland_replaces_the_networks_and_stays():
     drawn = with_gland(with_drawn_gland(removed, restacked(ORGAN, (2, 1, 0), (1, 0, 0))))
     assert (drawn.gland_source, codes(drawn)) == ("reader", [])
     assert drawn.gland.grid == ORGAN.trimmed().grid
+
+
+def test_a_drawing_that_skips_slices_or_has_only_begun_gives_no_volume():
+    for drawn in (slice(None, None, 2), slice(2, 3)):
+        organ = ORGAN.trimmed()
+        data = organ.data & False
+        data[drawn] = organ.data[drawn]
+        exam = with_drawn_gland(EXAM, Mask(data, organ.grid))
+        assert gland_volume(exam, Findings(psa_ng_ml=6)) is None
+        assert "unfinished" in exam.gland_doubts[0]
 
 
 def test_a_phantom_has_the_gland_that_it_was_painted_with(prostate_phantom):
