@@ -189,6 +189,8 @@ class Window(QMainWindow):
         study, policy = self.state.study, QSizePolicy.Policy
         has_images = not self.workspaces.current.centre
         self._pages.setVisible(has_images)
+        for title in ("Edit", "Tools", "Report"):  # or their keys would change a case unseen
+            self.menus.menu(title).menuAction().setEnabled(has_images)
         # Without them, the banners leave all the height to the dock in the centre.
         self._centre.setSizePolicy(
             policy.Preferred, policy.Preferred if has_images else policy.Maximum

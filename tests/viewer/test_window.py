@@ -120,6 +120,10 @@ def test_the_card_holds_a_lesions_measurements_scores_and_result(window, settle)
     state.score_first = True
     assert "score (" not in visible_text(window.dock("Lesion"))
     assert not window.dock("Lesion").bars.isVisible()
+    for job, left in (("Train", 1), ("Read", 0)):  # no key changes a case that is out of sight
+        window.workspaces.show_job(job)
+        QTest.keyClick(window, Qt.Key.Key_Delete)
+        assert len(state.findings.lesions) == left
 
 
 def test_every_dock_fits_a_small_screen(window, open_study, lung_phantom):
