@@ -14,6 +14,7 @@ from lesionlens.engine.exports.place import image_of, outlined_on, place_of, ref
 from lesionlens.engine.exports.signed import SignedContent
 from lesionlens.engine.exports.viewing import Viewing
 from lesionlens.engine.imaging import PET_ROLES, Exam, Mask, Role, Study, as_point
+from lesionlens.engine.lesions.burden.twins import twin_id
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.gland_volume import GlandVolume, gland_volume
 from lesionlens.engine.lesions.lesion import Lesion
@@ -48,6 +49,8 @@ class Entry:
     category: Category | None
     """None if the reader has not begun to score it."""
     is_index: bool
+    twin_of: str
+    """The PET lesion whose outline on CT it is, if any. That one has the SUV, MTV and TLG."""
     predictions: tuple[Prediction, ...]
     failures: tuple[str, ...]
 
@@ -153,6 +156,10 @@ class ExportedCase:
 
     def _entry(self, number: int, lesion: Lesion, mask: Mask) -> Entry:
         measurements = self.summary.lesions[lesion.id]
+        twin_of = next((each.name for each in self.findings.kept if twin_id(each) == lesion.id), "")
+        if twin_of:
+            values = {r: each for r, each in measurements.values.items() if r not in PET_ROLES}
+            measurements = replace(measurements, values=values, mtv_ml=None, tlg=None)
         widest_mm = as_point(np.mean(measurements.diameter_ends_mm, axis=0))
         name, pathology = (self.censored(t, typed=True) for t in (lesion.name, lesion.pathology))
         scores, warnings = lesion.pirads, measurements.warnings
@@ -175,6 +182,7 @@ class ExportedCase:
             ),
             category=category(lesion.pirads, measurements.size_mm) if lesion.pirads else None,
             is_index=lesion.id == index_lesion_id(self.findings, self.summary.lesions),
+            twin_of=self.censored(twin_of, typed=True),
             predictions=tuple(
                 self._noted(each) for (id_, _), each in self.predictions.items() if id_ == asked
             ),

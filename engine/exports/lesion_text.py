@@ -27,6 +27,8 @@ def lesion_title(entry: Entry) -> str:
 def lesion_lines(entry: Entry) -> Iterator[str]:
     """What the reader made of it, and what was measured."""
     measured, lesion = entry.measurements, entry.lesion
+    if entry.twin_of:
+        yield f"The outline of {entry.twin_of} on CT: no further lesion, and in no total."
     if scores := " ".join(_scores(entry)):
         yield scores
     places = "; ".join((entry.place, *entry.other_places))

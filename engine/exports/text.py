@@ -8,7 +8,6 @@ from lesionlens.engine.exports.case import Entry, ExportedCase
 from lesionlens.engine.exports.document import Document, LesionWords, Passage
 from lesionlens.engine.exports.technique import technique
 from lesionlens.engine.imaging import format_point
-from lesionlens.engine.lesions.burden.twins import without_twins
 from lesionlens.engine.lesions.overall import extension_of, overall_category
 from lesionlens.engine.lesions.report import SPREAD_NAMES, Signed, Spread
 from lesionlens.engine.models.card import RESEARCH_ONLY
@@ -101,8 +100,7 @@ def disclaimer(case: ExportedCase) -> str:
 
 def summary_of(case: ExportedCase) -> str:
     """The weightiest facts, from which the reader's impression can start."""
-    own = {lesion.id for lesion in without_twins(case.findings)}
-    ranked = [entry for entry in case.ranked if entry.lesion.id in own]
+    ranked = [entry for entry in case.ranked if not entry.twin_of]
     lines = [lesion_text.summary_line(entry) for entry in ranked[:_MOST_IN_FULL]]
     if len(ranked) > _MOST_IN_FULL:
         lines.append(f"{len(ranked)} lesions were marked in all.")
@@ -111,6 +109,10 @@ def summary_of(case: ExportedCase) -> str:
     if set(spread.values()) == {"absent"} and case.entries:
         lines.append("No sign of spread beyond the gland.")
     lines += _abnormal(spread)
+    if case.findings.follow_up:
+        from lesionlens.engine.exports.follow_up import conclusions
+
+        lines += conclusions(case)
     if case.findings.report.quality in ("limited", "inadequate"):
         lines.append(f"Image quality is {case.findings.report.quality}.")
     if case.findings.report.other.strip():

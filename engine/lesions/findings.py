@@ -17,6 +17,8 @@ from lesionlens.engine.lesions.report import Report, Signature, Status
 Organ: TypeAlias = Literal["liver", "blood pool"]
 
 LOCKED = "This report is signed, so it changes only by an addendum."
+TWIN_SUFFIX = ":ct"
+"""After a PET lesion's id, it makes that of its outline on CT."""
 _GLAND_MM = (12.0, 200.0)
 SPHERE_DIAMETERS_MM: dict[Organ, float] = {"liver": 30.0, "blood pool": 10.0}
 """PERCIST's 3 cm in the right lobe of the liver, and its 1 cm across in the descending aorta."""
@@ -163,10 +165,11 @@ class Findings:
         return replace(self, spheres=(*others, sphere))
 
     def without(self, item_id: str) -> Findings:
-        """Remove the lesion, ruler or sphere that has this id."""
+        """Remove the lesion, ruler or sphere that has this id. A lesion takes its twin along."""
+        gone = item_id, item_id + TWIN_SUFFIX
         return replace(
             self,
-            lesions=tuple(lesion for lesion in self.lesions if lesion.id != item_id),
+            lesions=tuple(lesion for lesion in self.lesions if lesion.id not in gone),
             rulers=tuple(ruler for ruler in self.rulers if ruler.id != item_id),
             spheres=tuple(sphere for sphere in self.spheres if sphere.id != item_id),
             index_lesion_id=None if self.index_lesion_id == item_id else self.index_lesion_id,

@@ -6,7 +6,9 @@ import pytest
 
 from lesionlens.engine.exports.case import ExportedCase
 from lesionlens.engine.exports.follow_up import sections
+from lesionlens.engine.exports.text import report_text
 from lesionlens.engine.lesions.burden.reviewing import proposals
+from lesionlens.viewer.controllers.gathering import case_of
 from tests.support.visits import HILAR_MM, LOWER_MM
 from tests.support.windows import visible_text
 
@@ -62,3 +64,5 @@ def test_from_opening_to_the_total_burden_and_a_report(
     dock.regions.to_ct.click()
     settle()
     assert dock.regions.to_ct.text() == "On CT" and total in visible_text(dock)
+    said = report_text(case_of(state))
+    assert said.count(". MTV ") == 2 and "on CT: no further lesion" in said

@@ -32,21 +32,21 @@ from lesionlens.engine.lesions.response.pairing import Pairing
 from lesionlens.engine.lesions.response.recist import diameters_mm
 from lesionlens.engine.progress import Progress, silent
 from lesionlens.viewer.cli.console import (
-    _LineType,
-    _PointType,
+    LineType,
+    PointType,
     json_option,
     print_json,
     progress_bar,
 )
 from lesionlens.viewer.cli.lesion_options import LesionChoice, lesion_options
-from lesionlens.viewer.cli.measure import _as_json, _notes
+from lesionlens.viewer.cli.measure import image_notes, lesion_json
 from lesionlens.viewer.cli.study_options import StudyChoice, study_options
 
 if TYPE_CHECKING:
     from lesionlens.engine.imaging import Study
     from lesionlens.engine.opening import OpenExam
 
-_POINT, _LINE = _PointType(), _LineType()
+_POINT, _LINE = PointType(), LineType()
 _MM = click.FloatRange(1, 2000)
 _NODE_WORDS = ("node", "nodes", "lymph node", NODES)
 
@@ -115,7 +115,7 @@ def command(
         ("Now", exam, comparison.current),
     ):
         unsaid = (
-            each for each in _notes(opened.study, opened) if not each.endswith(visit.warnings)
+            each for each in image_notes(opened.study, opened) if not each.endswith(visit.warnings)
         )
         notes += [f"{when}: {each}" for each in unsaid]
     if comparison.percist and comparison.percist.lacks_body:
@@ -127,8 +127,10 @@ def command(
     rows = []
     for change, lesion in zip(comparison.changes, lesions, strict=True):
         before = followed.in_prior[lesion.id] if change.prior else None
-        now = _as_json(lesion, measured[lesion.id]) if change.current else None
-        then = before and _as_json(replace(before, name=lesion.name), engine.measure(prior, before))
+        now = lesion_json(lesion, measured[lesion.id]) if change.current else None
+        then = before and lesion_json(
+            replace(before, name=lesion.name), engine.measure(prior, before)
+        )
         rows.append({"name": lesion.name, "status": change.status, "prior": then, "current": now})
     if comparison.percist and not comparison.percist.category:
         warnings.insert(0, f"There is no PERCIST category. {comparison.percist.reason}")

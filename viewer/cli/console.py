@@ -13,7 +13,7 @@ from lesionlens.engine.imaging import Point
 from lesionlens.engine.progress import Progress
 
 
-class _PointType(click.ParamType[Point]):
+class PointType(click.ParamType[Point]):
     name = "X,Y,Z"
 
     def convert(
@@ -28,7 +28,7 @@ class _PointType(click.ParamType[Point]):
         return x, y, z
 
 
-class _LineType(click.ParamType[tuple[Point, Point]]):
+class LineType(click.ParamType[tuple[Point, Point]]):
     name = "X,Y,Z:X,Y,Z"
 
     def convert(
@@ -36,15 +36,15 @@ class _LineType(click.ParamType[tuple[Point, Point]]):
     ) -> tuple[Point, Point]:
         if value.count(":") != 1:
             self.fail(f"{value!r} is not two positions with a colon between them", param, ctx)
-        start_mm, end_mm = (_PointType().convert(end, param, ctx) for end in value.split(":"))
+        start_mm, end_mm = (PointType().convert(end, param, ctx) for end in value.split(":"))
         return start_mm, end_mm
 
 
 lines_option = click.option(
-    "--line", "lines", type=_LineType(), multiple=True, help="The ends of a lesion's long diameter."
+    "--line", "lines", type=LineType(), multiple=True, help="The ends of a lesion's long diameter."
 )
 points_option = click.option(
-    "--at", "points", type=_PointType(), multiple=True, help="A position in LPS millimetres."
+    "--at", "points", type=PointType(), multiple=True, help="A position in LPS millimetres."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 model_option = click.option(

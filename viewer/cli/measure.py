@@ -106,7 +106,7 @@ def command(
     settings = OutlineSettings(grow=grow, box_mm=box_mm, on_ct=on_ct)
     lesions = where.lesions(exam, settings)
     summary = measure_findings(exam, Findings(lesions=lesions))
-    notes = _notes(study, exam) + where.repeated(lesions)
+    notes = image_notes(study, exam) + where.repeated(lesions)
     if save_mask:
         check_output(save_mask, Output.MASK, [*study.files, where.mask], overwrite=overwrite)
         notes += _save(lesions, exam, save_mask)
@@ -116,7 +116,7 @@ def command(
         print_json(
             {
                 "lesions": [
-                    _as_json(each, summary.lesions[each.id]) | extras.get(each.id, {})
+                    lesion_json(each, summary.lesions[each.id]) | extras.get(each.id, {})
                     for each in lesions
                 ],
                 "total_mtv_ml": summary.total_mtv_ml,
@@ -128,7 +128,7 @@ def command(
         _print(lesions, summary, notes)
 
 
-def _notes(study: Study, exam: Exam) -> list[str]:
+def image_notes(study: Study, exam: Exam) -> list[str]:
     """What to know about the images before trusting any of the numbers."""
     notes = [f"{each.label}: {note}" for each in exam.volumes.values() for note in each.notes]
     no_suv = exam.missing.get(Role.SUV, "") if Role.PET in exam.volumes else ""
@@ -156,7 +156,7 @@ def _save(lesions: Sequence[Lesion], exam: Exam, path: Path) -> list[str]:
     ]
 
 
-def _as_json(lesion: Lesion, measured: Measurements) -> dict[str, object]:
+def lesion_json(lesion: Lesion, measured: Measurements) -> dict[str, object]:
     values = {
         role: {key: value for key, value in asdict(each).items() if value is not None}
         for role, each in measured.values.items()

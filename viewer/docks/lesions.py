@@ -25,7 +25,6 @@ from lesionlens.viewer.docks.forms import (
 )
 from lesionlens.viewer.docks.lesion_table import LesionTable, swatch
 from lesionlens.viewer.docks.outline_controls import OutlineControls
-from lesionlens.viewer.docks.uptake import Uptake
 from lesionlens.viewer.jobs import Jobs
 from lesionlens.viewer.session import Result
 from lesionlens.viewer.state import State
@@ -45,7 +44,6 @@ class LesionsDock(QWidget):
         self.warnings = Remark("warning")
         self.controls = OutlineControls(state, jobs, self)
         self.facts = Facts()
-        self.uptake = Uptake(state)
         self.keep = button("Keep", "Keep it when you click elsewhere (Enter)", state.keep_selected)
         self.delete = button("Delete", "Delete this lesion (Del)", state.delete_lesion)
         self.rename = button("Rename", "Or double-click its row", self.table.rename)
@@ -69,7 +67,6 @@ class LesionsDock(QWidget):
             self.hint,
             self.table,
             self._selection,
-            self.uptake,
         ):
             column.addWidget(whole)
         column.addStretch()

@@ -22,14 +22,14 @@ _PLACES: dict[Organ, str] = {
 
 
 class Uptake(QWidget):
-    def __init__(self, state: State, find_liver: Callable[[], object] | None = None) -> None:
+    def __init__(self, state: State, find_liver: Callable[[], object]) -> None:
         super().__init__()
-        self._state, self._finds_liver = state, find_liver is not None
+        self._state = state
         self.total = plain_label(tone="heading")
         self.total.setToolTip("Over the kept lesions. A voxel that several share counts once.")
         self.spread = Remark()
         self.spread.setToolTip("Dmax: between the centres of the two kept lesions furthest apart")
-        self.suggest = button("Suggest", "Put the sphere deep in the liver", find_liver or list)
+        self.suggest = button("Suggest", "Put the sphere deep in the liver", find_liver)
         self.doubt = plain_label(tone="warning")
         self.readings = {organ: plain_label(wrap=False) for organ in _PLACES}
         self.place_buttons, self.remove_buttons = {}, {}
@@ -73,7 +73,7 @@ class Uptake(QWidget):
         self.doubt.setVisible(organs > 0)
         spheres = {sphere.organ: sphere for sphere in findings.spheres}
         is_aid = self._state.blinding is not None
-        self.suggest.setVisible(self._finds_liver and "liver" not in spheres and not is_aid)
+        self.suggest.setVisible("liver" not in spheres and not is_aid)
         for organ, reading in self.readings.items():
             self.remove_buttons[organ].setVisible(organ in spheres)
             reading.setToolTip("")

@@ -29,8 +29,7 @@ def with_proposals(findings: Findings, regions: Iterable[Lesion]) -> Findings:
 
 
 def dismissed(findings: Findings, lesions: Iterable[Lesion]) -> Findings:
-    ids = (id_ for each in lesions for id_ in (each.id, twin_id(each)))
-    return reduce(Findings.without, ids, findings)
+    return reduce(Findings.without, (each.id for each in lesions), findings)
 
 
 def merged(findings: Findings, pet: Volume, lesions: Sequence[Lesion]) -> Findings:

@@ -1,13 +1,13 @@
 """A PET lesion's outline on CT is a lesion of its own, its twin, so that MTV stays the uptake's."""
 
 from lesionlens.engine.imaging import Exam, Role
-from lesionlens.engine.lesions.findings import Findings
+from lesionlens.engine.lesions.findings import TWIN_SUFFIX, Findings
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.shapes import same_voxels
 
 
 def twin_id(lesion: Lesion) -> str:
-    return f"{lesion.id}:ct"
+    return lesion.id + TWIN_SUFFIX
 
 
 def without_twins(findings: Findings) -> tuple[Lesion, ...]:

@@ -131,7 +131,7 @@ def test_the_reader_corrects_a_match_and_a_dose(
     window.menus.item("Sign the report").trigger()
     settle()
     signed, said = state.findings, report_text(case_of(state))
-    assert signed.signature and "PERCIST 1.0: SMD" in said
+    assert signed.signature and "PERCIST 1.0: SMD" in said.partition("IMPRESSION")[2]
     pick(dock.match.status, "New")
     dock.remove.click()
     beside(prior)

@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QLineEdit
 
 from lesionlens.engine.imaging.files.formats import write_volume
 from lesionlens.viewer.docks.lesions import LesionsDock
+from lesionlens.viewer.docks.uptake import Uptake
 from lesionlens.viewer.session import Result
 from lesionlens.viewer.state import Blinding
 from tests.support.mask_files import write_seg
@@ -25,11 +26,19 @@ def dock(state, jobs, qtbot):
     return dock
 
 
+@pytest.fixture
+def uptake(state, dock, qtbot):
+    uptake = Uptake(state, find_liver=list)
+    qtbot.addWidget(uptake)
+    uptake.show()
+    return uptake
+
+
 def cells(dock, row):
     return [dock.table.topLevelItem(row).text(column) for column in range(4)]
 
 
-def test_rows_show_the_numbers_and_lead_to_their_lesions(state, dock, qtbot):
+def test_rows_show_the_numbers_and_lead_to_their_lesions(state, dock, uptake, qtbot):
     dock.keep.click()
     state.click_requested.emit(WARM_MM)
     assert [cells(dock, row)[::3] for row in (0, 1)] == [
@@ -41,7 +50,7 @@ def test_rows_show_the_numbers_and_lead_to_their_lesions(state, dock, qtbot):
     qtbot.mouseClick(dock.table.viewport(), Qt.MouseButton.LeftButton, pos=first)
     assert state.cursor_mm == HOT_MM
     assert dict(dock.facts.lines)["SUVbw"].startswith("max 10.00, peak ")
-    assert dock.uptake.total.text().startswith(f"Total MTV {cells(dock, 0)[2]} mL")
+    assert uptake.total.text().startswith(f"Total MTV {cells(dock, 0)[2]} mL")
     dock.delete.click()
     assert dock.table.topLevelItemCount() == 1
 
@@ -87,24 +96,24 @@ def test_name_colour_and_pathology(state, dock, qtbot):
     assert dock.pathology.text() == ""
 
 
-def test_a_sphere_takes_the_place_of_the_click_that_aimed_it(state, dock):
+def test_a_sphere_takes_the_place_of_the_click_that_aimed_it(state, dock, uptake):
     state.cursor_mm = (-50.0, -45.0, 25.0)
     state.click_requested.emit(state.cursor_mm)
-    dock.uptake.place_buttons["liver"].click()
-    assert dock.uptake.readings["liver"].text().startswith("SUVbw 0.50 ± 0.00")
+    uptake.place_buttons["liver"].click()
+    assert uptake.readings["liver"].text().startswith("SUVbw 0.50 ± 0.00")
     assert state.findings.lesions == ()
-    dock.uptake.remove_buttons["liver"].click()
+    uptake.remove_buttons["liver"].click()
     assert state.findings.spheres == ()
 
 
-def test_organs_from_a_mask_file_are_pointed_out_and_deleted_at_once(state, dock, tmp_path):
+def test_organs_from_a_mask_file_are_pointed_out_and_deleted_at_once(state, dock, uptake, tmp_path):
     dock.keep.click()
     body = np.ones(PET_GRID.shape, dtype=bool)
     state.masks_requested.emit(write_seg(tmp_path / "seg.dcm", [body], PET_GRID))
-    assert dock.uptake.doubt.isVisible()
+    assert uptake.doubt.isVisible()
     dock.table.delete_imported.trigger()
     assert [lesion.name for lesion in state.findings.lesions] == ["Lesion 1"]
-    assert not dock.uptake.doubt.isVisible()
+    assert not uptake.doubt.isVisible()
 
 
 def test_results_are_shown_only_where_they_may_be(state, dock):

@@ -113,7 +113,7 @@ def test_a_nodule_is_carried_to_its_own_edge_on_ct_and_leaves_the_total_alone(lu
     findings = Findings(lesions=(lesion, twin))
     totals = burden(lung, findings).total.mtv_ml, measure_burden(lung, findings).total_mtv_ml
     assert totals == pytest.approx((lesion.mask.volume_ml,) * 2)
-    assert dismissed(findings, [lesion]).lesions == ()
+    assert dismissed(findings, [lesion]).lesions == findings.without(lesion.id).lesions == ()
 
 
 def test_the_edge_of_uptake_is_no_ct_outline_until_it_is_accepted(lung):
