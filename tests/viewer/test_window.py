@@ -1,4 +1,5 @@
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+import pytest
+from PySide6.QtCore import QEvent, QMimeData, QObject, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialog, QLabel, QTextBrowser
@@ -132,6 +133,23 @@ def test_every_dock_fits_a_small_screen(window, open_study, lung_phantom):
         window.dock(title)
         spin(1)
         assert (window.width(), window.height()) == (1366, 768), title
+
+
+@pytest.mark.parametrize("kind", ["prostate", "lung"])
+def test_no_part_of_a_dock_opens_as_a_window(window, open_study, qapp, request, kind):
+    class Watch(QObject):
+        def eventFilter(self, watched, event):
+            if event.type() == QEvent.Type.Show and watched.isWidgetType() and watched.isWindow():
+                opened.append(type(watched).__name__)
+            return False
+
+    open_study(request.getfixturevalue(f"{kind}_phantom").folder)
+    opened, watch = [], Watch()
+    qapp.installEventFilter(watch)
+    for title in window.docks:
+        window.dock(title)
+    qapp.removeEventFilter(watch)
+    assert opened == []
 
 
 def test_one_switch_hides_the_patient_in_every_dock(window, open_study, settle, prostate_phantom):

@@ -101,8 +101,8 @@ class PetDock(QWidget):
     def __init__(self, state: State, jobs: Jobs) -> None:
         super().__init__()
         self._state = state
-        self.regions = Regions(state, jobs)
-        self.uptake = Uptake(state, self.regions.staging.find_liver)
+        self.regions = Regions(state, jobs, self)
+        self.uptake = Uptake(state, self.regions.staging.find_liver, self)
         self.about = plain_label()
         self.problem = Remark("warning")
         self.notes = Remark("muted")

@@ -112,8 +112,8 @@ class RegionList(FlatList):
 
 
 class Regions(QWidget):
-    def __init__(self, state: State, jobs: Jobs) -> None:
-        super().__init__()
+    def __init__(self, state: State, jobs: Jobs, parent: QWidget) -> None:
+        super().__init__(parent)
         self._state, self.staging = state, Staging(state, jobs, self)
         self.rule = choice_box({n: str(each) for n, each in enumerate(STANDARD_THRESHOLDS)})
         self.rule.setCurrentIndex(STANDARD_THRESHOLDS.index(Threshold()))

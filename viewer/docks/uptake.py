@@ -22,8 +22,8 @@ _PLACES: dict[Organ, str] = {
 
 
 class Uptake(QWidget):
-    def __init__(self, state: State, find_liver: Callable[[], object]) -> None:
-        super().__init__()
+    def __init__(self, state: State, find_liver: Callable[[], object], parent: QWidget) -> None:
+        super().__init__(parent)
         self._state = state
         self.total = plain_label(tone="heading")
         self.total.setToolTip("Over the kept lesions. A voxel that several share counts once.")

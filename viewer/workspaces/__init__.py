@@ -36,7 +36,7 @@ LUNG = Workspace(
     name="lung",
     job="Read",
     left=(Tabs(("Studies", "Worklist")),),
-    right=(Tabs(("Lesion", "Explanation", "Lesions", "PET", "Report")),),
+    right=(Tabs(("Lesion", "Lesions", "PET", "Report")),),
 )
 TRAIN = Workspace(name="train", job="Train", centre="Train")
 READER_STUDY = Workspace(

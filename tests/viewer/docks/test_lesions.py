@@ -28,7 +28,7 @@ def dock(state, jobs, qtbot):
 
 @pytest.fixture
 def uptake(state, dock, qtbot):
-    uptake = Uptake(state, find_liver=list)
+    uptake = Uptake(state, find_liver=list, parent=None)
     qtbot.addWidget(uptake)
     uptake.show()
     return uptake

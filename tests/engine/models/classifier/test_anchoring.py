@@ -207,7 +207,14 @@ def test_a_recipe_survives_its_card_and_refuses_what_cannot_be_cut():
 def test_the_cohorts_file_serves_either_recipe_of_ranks_and_no_other(shared):
     path = shared / "prostate" / f"{STUDY}-patches.npz"
     new, old = (read_patch_file(path, SIGNIFICANCE, each)[1] for each in (PROSTATEX, EQUALISED))
-    np.testing.assert_array_equal(new[0].patch, old[0].patch)
+    np.testing.assert_array_equal(new[0].patch[0], old[0].patch[0])
+    for own, levelled, channel in list(
+        zip(old[0].patch, new[0].patch, PROSTATEX.channels, strict=True)
+    )[1:]:
+        typical = channel.ranks.knots[0][1]
+        assert own.min() != pytest.approx(typical)
+        shares = (1 - own) / (1 - own.min()), (1 - levelled) / (1 - typical)
+        np.testing.assert_allclose(*shares, atol=1e-5)
     windowed = PROSTATEX.model_copy(update={"channels": (Channel(role="adc", pixel_mm=2),)})
     with pytest.raises(InputError, match="cannot serve"):
         read_patch_file(path, SIGNIFICANCE, windowed)
