@@ -5,11 +5,8 @@ A run that was stopped therefore resumes, and one on changed files redoes only t
 
 import functools
 import hashlib
-import os
 import zipfile
-from collections import defaultdict
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -18,6 +15,7 @@ from typing import Generic, TypeVar
 
 from lesionlens.engine.cohorts.cohort import Images, Row
 from lesionlens.engine.cohorts.opening import RowOpener
+from lesionlens.engine.cohorts.parallel import by_study
 from lesionlens.engine.errors import LesionLensError, SaveError
 from lesionlens.engine.folders import cache_folder
 from lesionlens.engine.imaging import Exam
@@ -26,7 +24,6 @@ from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.progress import Progress
 from lesionlens.engine.writing import replacing
 
-_MOST_WORKERS = 4  # each holds a whole study in memory
 _DAMAGED = (OSError, ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile)
 
 _Result = TypeVar("_Result")
@@ -49,26 +46,14 @@ def each_row(
     rows: Sequence[Row], work: RowWork[_Result], progress: Progress
 ) -> list[_Result | str]:
     """Each row's result, or the reason why it has none."""
-    by_study = defaultdict(list)
-    for index, row in enumerate(rows):
-        by_study[repr(row.images)].append(index)
     how = f"{version('lesionlens')} {work.settings}"
     stamp_of = functools.cache(_stamp)  # many studies may share one folder
 
-    def of_study(indices: Sequence[int]) -> dict[int, _Result | str]:
-        opener, stamp = RowOpener(), _images_stamp(rows[indices[0]].images, stamp_of)
-        return {index: _cached(rows[index], opener, work, f"{how} {stamp}") for index in indices}
+    def of_study(own: Sequence[Row]) -> list[_Result | str]:
+        opener, stamp = RowOpener(), _images_stamp(own[0].images, stamp_of)
+        return [_cached(row, opener, work, f"{how} {stamp}") for row in own]
 
-    results: dict[int, _Result | str] = {}
-    progress(work.stage, 0, len(rows))
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_WORKERS))
-    try:
-        for done in as_completed([pool.submit(of_study, each) for each in by_study.values()]):
-            results.update(done.result())
-            progress(work.stage, len(results), len(rows))
-    finally:
-        pool.shutdown(cancel_futures=True)
-    return [results[index] for index in range(len(rows))]
+    return by_study(rows, of_study, work.stage, progress)
 
 
 def _cached(row: Row, opener: RowOpener, work: RowWork[_Result], stamp: str) -> _Result | str:

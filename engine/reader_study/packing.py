@@ -15,6 +15,7 @@ from lesionlens.engine.imaging.loading import load_exam
 from lesionlens.engine.imaging.scanning import scan
 from lesionlens.engine.imaging.selection import pick_study
 from lesionlens.engine.models import catalog
+from lesionlens.engine.models.graph import graph_file
 from lesionlens.engine.outputs import check_output
 from lesionlens.engine.progress import Progress, silent
 from lesionlens.engine.reader_study.copies import copy_for, gather
@@ -137,9 +138,9 @@ def _write_model(plan: StudyPlan, study_path: Path, root: Path) -> LockedModel |
     model = model_for(plan, study_path)
     folder = root / MODELS / re.sub(r"[^\w-]", "_", plan.model.name)
     folder.mkdir(parents=True)
-    for path in (model.weights_path, model.weights_path.with_name(catalog.GRAPH_FILE)):
-        if path.is_file():
-            shutil.copyfile(path, folder / path.name)
+    shutil.copyfile(model.weights_path, folder / model.weights_path.name)
+    if graph := graph_file(model):
+        shutil.copyfile(graph, folder / catalog.GRAPH_FILE)
     if model.card.training.patients.hashes or model.card != catalog.read_card(model.folder):
         catalog.write_card(folder, model.card)
     else:

@@ -1,6 +1,5 @@
 """What a trained network says of some patches. Checkpointed too, for it can take minutes."""
 
-from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +10,7 @@ from torch import Tensor
 from lesionlens.engine.errors import ModelError
 from lesionlens.engine.imaging import Floats
 from lesionlens.engine.models.classifier.views import IDENTITY, VIEWS, View, make_views
+from lesionlens.engine.models.runtimes.cuda import full_precision
 from lesionlens.engine.training.checkpoints import fingerprint
 from lesionlens.engine.training.hardware import explaining_memory, mixed_precision
 from lesionlens.engine.training.plan import NetworkTask
@@ -61,7 +61,7 @@ def _run(
     for batch in patches.split(_IMAGES_AT_ONCE.get(device.type, 128) // len(views)):
         seen = np.concatenate([make_views(patch, views) for patch in batch.numpy()])
         images = torch.from_numpy(seen).to(device)
-        with mixed_precision(network) if rough else nullcontext():
+        with mixed_precision(network) if rough else full_precision():
             features = network.features(images)
         features = features.float().unflatten(0, (-1, len(views)))
         logits.append(network.head(features).cpu())

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from lesionlens.engine.edition import require_full
 from lesionlens.engine.outputs import Output, check_output
 from lesionlens.viewer.cli import cohort_options as cohorts
 from lesionlens.viewer.cli.console import (
@@ -66,6 +67,7 @@ def command(
 
         evaluate_find(plan, output, overwrite=overwrite, as_json=as_json)
         return
+    require_full("Validating a model")
     model = find_model(name)
     if output:
         output = output if output.suffix and not output.is_dir() else output / "evaluation.html"

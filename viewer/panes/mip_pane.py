@@ -32,7 +32,6 @@ from lesionlens.viewer.panes.pane import Drag, Press
 from lesionlens.viewer.panes.projection import Plane, Viewport
 from lesionlens.viewer.panes.tools import lesion_at
 
-CHANNEL = "mip"
 _SPIN_MS = 110
 _TURN_DRAG_PX = 12
 _BODY_MM = 520
@@ -44,6 +43,7 @@ class MipPane(ImagePane):
         super().__init__(context, view, parent)
         self.angle = 0
         """In steps of a full turn over `ANGLES`, from the front."""
+        self._channel = f"mip {id(self)}"
         self._volume: Volume | None = None
         self._projections: list[Projection] = []
         self._spinner = QTimer(self, interval=_SPIN_MS)
@@ -123,6 +123,11 @@ class MipPane(ImagePane):
             start = self.context.navigator.mip_viewpoint(self._volume.grid)
             self._go(zoomed(start, viewport, factor, position))
 
+    def shut_down(self) -> None:
+        """A discarded pane lives until the next turn of the event loop, and must start nothing."""
+        self.context.layer_cache.changed.disconnect(self._project)
+        self.context.jobs.cancel(self._channel)
+
     def showEvent(self, event: QShowEvent) -> None:
         self._follow_spinning()
 
@@ -162,10 +167,11 @@ class MipPane(ImagePane):
         if volume and old and volume.data is old.data and volume.grid == old.grid:
             return
         self._volume, self._projections = volume, []
-        self.context.jobs.cancel(CHANNEL)
+        self.context.jobs.cancel(self._channel)
         if volume:
             work = partial(turning_projections, volume)
-            self.context.jobs.submit(Job(channel=CHANNEL, lane="panes", work=work, done=self._show))
+            job = Job(channel=self._channel, lane="panes", work=work, done=self._show)
+            self.context.jobs.submit(job)
 
     def _show(self, projections: list[Projection]) -> None:
         self._projections = projections

@@ -142,8 +142,8 @@ class PaneGrid(QWidget):
         for pane in panes:
             if pane is self._maximised:
                 self._maximised = None
-            if pane.view.kind == "mip":
-                self._context.jobs.cancel(mip_pane.CHANNEL)
+            if isinstance(pane, mip_pane.MipPane):
+                pane.shut_down()
             pane.hide()
             pane.deleteLater()
         if self._active in panes:

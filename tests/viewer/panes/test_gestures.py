@@ -195,6 +195,15 @@ def test_fusion_pet_and_mip_share_one_scale_that_starts_at_zero(area, state):
     assert area.context.windowing(ct.layer) == before
 
 
+def test_a_discarded_mip_starts_no_job_that_would_outlive_it(area, state):
+    state.show(pet_exam())
+    discarded = area.panes[-1]
+    state.show(prostate_exam())
+    before = discarded._volume
+    state.show(pet_exam(at_mm=(0, 0, 0)))
+    assert discarded._volume is before and area.panes[-1].viewport
+
+
 def test_a_click_on_the_turned_mip_jumps_to_the_lesion(area, state, clicks):
     state.show(pet_exam())
     lesion = Lesion(point_mm=SPOT_MM, mask=ball(state.exam.volumes["suv"].grid))

@@ -11,6 +11,7 @@ from lesionlens.engine.descriptors import weights
 from lesionlens.engine.descriptors.description import EXPLORATORY
 from lesionlens.engine.descriptors.pictures import pool_for
 from lesionlens.engine.descriptors.pool import BUNDLED_POOLS, editable_file
+from lesionlens.engine.edition import why_absent
 from lesionlens.engine.errors import LesionLensError
 from lesionlens.viewer.docks.descriptors.controls import Controls
 from lesionlens.viewer.docks.descriptors.describing import Described, Describer, DescribeRequest
@@ -54,6 +55,8 @@ class DescriptorsDock(QWidget):
     def _update(self, *, again: bool = False) -> None:
         state = self._state
         exam, lesion = state.exam, state.selected
+        if why := why_absent("Describing"):
+            return self._drop(why)
         if state.blinding:
             return self._drop("Descriptors are not shown in a reader study.")
         if exam is None or lesion is None:

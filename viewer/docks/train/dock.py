@@ -2,7 +2,8 @@
 
 from PySide6.QtWidgets import QWidget
 
-from lesionlens.viewer.docks.forms import STRETCH, column, row, scrolling_column
+from lesionlens.engine.edition import is_full, why_absent
+from lesionlens.viewer.docks.forms import STRETCH, Remark, column, row, scrolling_column
 from lesionlens.viewer.docks.train.model_actions import ModelActions
 from lesionlens.viewer.docks.train.request import TrainRequest, recall
 from lesionlens.viewer.docks.train.run_page import RunPage
@@ -24,7 +25,9 @@ class TrainDock(QWidget):
         self.run = RunPage(state, jobs, self.models)
         side = QWidget()
         side.setFixedWidth(_FORM_PX)
-        scrolling_column(side, self.setup, self.run, STRETCH, self.models)
+        absent = Remark("warning")
+        scrolling_column(side, absent, self.setup, self.run, STRETCH, self.models)
+        absent.say(why_absent("Training"))
         column(self, row(side, self.models.report))
         self.setup.start_requested.connect(self._start)
         self.setup.form.preset.activated.connect(self._keep_preset)
@@ -60,4 +63,4 @@ class TrainDock(QWidget):
 
     def _turn_to(self, page: QWidget) -> None:
         for each in (self.setup, self.run):
-            each.setVisible(each is page)
+            each.setVisible(each is page and is_full())
