@@ -51,6 +51,8 @@ class Predicting(QObject):
         self._predictors: dict[str, Predictor] = {}  # changed on the model's lane only
         self._device_notice = ""
         self._loaded_at = 0.0
+        self._has_read_cards = False
+        state.previews_changed.connect(self._read_cards)
         state.loaded.connect(self._list_models)
         state.blinding_changed.connect(self._list_models)
         state.models_requested.connect(self._list_models)
@@ -62,6 +64,21 @@ class Predicting(QObject):
             state.score_first_changed,
         ):
             signal.connect(self._update)
+
+    def _read_cards(self) -> None:
+        """After the first image, and on a worker: parsing them would stall the exam's arrival."""
+        if self._state.previews and not self._has_read_cards:
+            self._has_read_cards = True
+            self._jobs.submit(
+                Job(
+                    channel="cards",
+                    lane=_LANE,
+                    work=lambda _: catalog.installed_models(),
+                    done=_ignore,
+                    failed=_ignore,
+                    priority=Priority.LATER,
+                )
+            )
 
     def _list_models(self, wanted: str = "") -> None:
         state = self._state
