@@ -77,8 +77,10 @@ class Channels(QWidget):
         look.write(painter, lines[0], name)
         painter.setFont(self.font())
         look.write(painter, lines[0], share, theme.TEXT, look.RIGHT)
-        look.write(painter, lines[2], level, theme.MUTED)
-        look.write(painter, lines[3], unit, theme.MUTED)
+        # A number that is cut short would read as another.
+        is_tight = max(map(self.fontMetrics().horizontalAdvance, (level, unit))) >= line.width()
+        for place, text in enumerate(level.split() if is_tight else (level, unit), 2):
+            look.write(painter, lines[place], text, theme.MUTED)
         values = answer.prediction.channels
         if role not in values:
             look.write(painter, lines[1], "checking…" if answer.checking else "", theme.MUTED)
