@@ -80,7 +80,8 @@ def _screened(
     for series in study.series:
         has_text, is_needed = screening.has_burnt_in_text(series), series.uid in needed
         doubt = _BURNT_IN if has_text else screening.why_picture(series)
-        if not (doubt or is_needed) and screening.may_be_annotation(series):
+        is_suspect = screening.is_named_for_findings if is_needed else screening.may_be_annotation
+        if not doubt and is_suspect(series):
             doubt = "it may be an annotation"
         if not doubt or (is_needed and (keep_burnt_in or not has_text)):
             kept.append(series)

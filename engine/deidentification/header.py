@@ -16,7 +16,7 @@ from pydicom.multival import MultiValue
 from pydicom.tag import BaseTag
 
 from lesionlens.engine.deidentification.stand_ins import StandIns
-from lesionlens.engine.deidentification.vocabulary import imaging_words
+from lesionlens.engine.deidentification.vocabulary import imaging_words, is_type_word
 from lesionlens.engine.imaging.study import PHANTOM_MAKER
 
 _PROFILE = initialize_actions("dicomfields_2026c")
@@ -29,6 +29,8 @@ _TIMES = re.compile(
 )
 _CHARACTERISTICS = {"PatientSex", "PatientWeight", "PatientSize"}
 _DESCRIPTORS = {"Manufacturer", "RescaleType", "Radiopharmaceutical", "ReconstructionMethod"}
+_OPEN_LISTS = {"ImageType", "FrameType", "SequenceVariant", "ScanOptions"}
+"""The standard lets their makers add any words."""
 _CODE_SEQUENCES = {
     "MeasurementUnitsCodeSequence", "RadionuclideCodeSequence", "RadiopharmaceuticalCodeSequence",
     "AnatomicRegionSequence", "PatientOrientationCodeSequence",
@@ -40,7 +42,7 @@ _BINARY_NUMBERS = {"US", "SS", "UL", "SL", "FL", "FD", "AT"}
 _NUMBERS = {"DS", "IS", *_BINARY_NUMBERS}
 _TEXTS = {"AE", "AS", "LO", "LT", "PN", "SH", "ST", "UC", "UR", "UT"}
 _DECIMAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
-_CODE_STRING = re.compile(r"(?!.*\d{4})[A-Z0-9_ ]{0,32}")
+_CODE_STRING = re.compile(r"(?!(?:\D*\d){4})[A-Z0-9_ ]{0,32}")
 _CODE_VALUE = re.compile(r"[A-Z]{1,2}-[0-9A-Z]{5}|\d{6,9}")
 _DATE = re.compile(r"(\d{4})[.-]?(\d\d)[.-]?(\d\d)(\d{0,6}(?:\.\d*)?(?:[-+]\d{4})?)")
 _TIME = re.compile(r"\d\d(:?\d\d){0,2}(\.\d{0,6})?")
@@ -72,6 +74,8 @@ def cleaned(source: Dataset, stand_ins: StandIns, within: str = "") -> Dataset:
             value, rules[tag.group, tag.element] = element.value, rule
         if value is not None:
             kept.add(DataElement(tag, element.VR, value, validation_mode=config.IGNORE))
+    if str(kept.get("CodeValue", "")).isdecimal() and not kept.get("CodingSchemeDesignator"):
+        kept.CodeValue = ""  # a hospital's own number
     anonymize_dataset(kept, delete_private_tags=False, base_rules_gen=lambda: rules)
     return kept
 
@@ -109,13 +113,23 @@ def _retained(
         items = [cleaned(item, stand_ins, keyword) for item in element.value]
         return items if any(items) else None
     if vr in _NUMBERS:
-        return element.value
+        is_identifier = vr == "IS" and any(map(stand_ins.is_identifier, _texts(element)))
+        return None if is_identifier else element.value
+    if keyword in _OPEN_LISTS:
+        return [_known_terms(text, stand_ins) for text in _texts(element)]
     clean = _text_cleaner(vr, keyword, within)
     if clean is None:
         return None
     if keyword == "Manufacturer" and element.value == PHANTOM_MAKER:
         return PHANTOM_MAKER
     return [clean(stand_ins.without_names(text)) for text in _texts(element)]
+
+
+def _known_terms(text: str, stand_ins: StandIns) -> str:
+    def known(word: re.Match[str]) -> str:
+        return word[0] if is_type_word(word[0]) else stand_ins.term(word[0])
+
+    return re.sub(r"[^_ ]+", known, stand_ins.without_names(text).upper())
 
 
 def _text_cleaner(vr: str, keyword: str, within: str) -> Callable[[str], str] | None:

@@ -5,7 +5,13 @@ from pydicom import uid
 from lesionlens.engine.imaging import Series, Study
 from lesionlens.engine.imaging.contrast.runs import contrast_run
 from lesionlens.engine.imaging.dicom.files import read_file
+from lesionlens.engine.imaging.naming import says
 from lesionlens.engine.imaging.study import Content
+
+_FINDINGS = (
+    r"masks?|segmentations?|labels?|rois?|lesions?|targets?|truth|contours?|annot\w*|overlays?|"
+    r"marked|cad|key images?"
+)
 
 
 def needed_series(study: Study) -> set[str]:
@@ -18,7 +24,13 @@ def may_be_annotation(series: Series) -> bool:
     """Of one that is not needed. A CAD map is derived, and a t2_truth.nii has only its name."""
     if not series.is_dicom:
         return all(stack.b_value is None for stack in series.stacks)
-    return all(stack.content == Content.OTHER and stack.derived for stack in series.stacks)
+    is_map = all(stack.content == Content.OTHER and stack.derived for stack in series.stacks)
+    return is_map or is_named_for_findings(series)
+
+
+def is_named_for_findings(series: Series) -> bool:
+    """What is drawn on a T2 has the T2's header, and only its description tells."""
+    return series.is_dicom and says(series.description, _FINDINGS)
 
 
 def has_burnt_in_text(series: Series) -> bool:

@@ -5,15 +5,18 @@ import uuid
 from collections.abc import Iterable
 from datetime import date, timedelta
 
+from pydicom.uid import UID_dictionary
+
 from lesionlens.engine.imaging import Study
 from lesionlens.engine.imaging.pet.header import DAY_S, EPOCH
 
 SCAN_DAY = date(1900, 7, 1)
 """Every case is moved to it, so that no date in a copy is anybody's real one."""
-_STANDARD_UID = re.compile(r"1\.2\.840\.10008(\.\d{1,4})+")
 _NEAR = timedelta(days=366)
 _SHORTEST_NAME = 4
 """A shorter part of a name, such as "Pet" or "Cor", is more often a word of imaging."""
+_LONG_NUMBER = re.compile(r"[1-9]\d{6,}")
+"""A shorter one may be an id and a frame's duration by chance."""
 
 
 class StandIns:
@@ -22,7 +25,9 @@ class StandIns:
         self._root = f"2.25.{uuid.uuid4().int}"
         self._uids: dict[str, str] = {}
         self._shifts = [(day, SCAN_DAY - day) for day in _scan_days(study)[:1]]
+        self._terms: dict[str, str] = {}
         self._secrets: set[str] = set()
+        self._numbers = {day.replace("-", "") for day in (study.date, study.patient.birth_date)}
         self._pattern = re.compile("(?!)")
         patient = study.patient
         self.learn([*names, patient.id, patient.name, *patient.other_ids])
@@ -34,9 +39,13 @@ class StandIns:
 
     def uid(self, original: str) -> str:
         """The standard's own UIDs name a class or a syntax, and stay."""
-        if _STANDARD_UID.fullmatch(original):
+        if original in UID_dictionary:
             return original
         return self._uids.setdefault(original, f"{self._root}.{self._first + len(self._uids)}")
+
+    def term(self, original: str) -> str:
+        """For a word of an image's type that is not known. It still tells two types apart."""
+        return self._terms.setdefault(original, f"X{len(self._terms) + 1}")
 
     def day(self, original: date) -> date:
         """Moved by whole days, so that times of day and the spans between them stay.
@@ -56,6 +65,7 @@ class StandIns:
         """Note ids and people's names, which `without_names` then takes out."""
         found = set()
         for name in names:
+            self._numbers.update(_LONG_NUMBER.findall(name))
             is_code = any(map(str.isdecimal, name))
             parts = [name] if is_code else re.findall(r"[^\W_]+", name)
             found |= {part.casefold() for part in parts if len(part) >= _SHORTEST_NAME}
@@ -63,6 +73,10 @@ class StandIns:
             self._secrets |= found
             either = "|".join(map(re.escape, sorted(self._secrets, key=len, reverse=True)))
             self._pattern = re.compile(rf"(?<![^\W_])(?:{either})(?![^\W_])", re.IGNORECASE)
+
+    def is_identifier(self, number: str) -> bool:
+        """Whether it spells one of the ids, the birth date or the study's date."""
+        return bool(set(_LONG_NUMBER.findall(number)) & self._numbers)
 
     def without_names(self, text: str, mark: str = "") -> str:
         return self._pattern.sub(mark, text)

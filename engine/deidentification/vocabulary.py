@@ -25,6 +25,14 @@ _WORDS = """
     normalized counts cnts bq bqml ml g mg mgml cm cm2 cm3 mm2 um2 s sec z eff zeff ed edw pct suv
     suvbw suvlbm suvibw suvbsa james128 janma
 """
+_TYPE_WORDS = """
+    ORIGINAL DERIVED PRIMARY SECONDARY MIXED NONE VOLUME IMAGE LOCALIZER REFORMATTED SCREEN SAVE
+    PROJECTION CSA MAXIMUM MINIMUM MEAN AVERAGE PROCESSED RESAMPLED COMPOSED MOSAIC VFRAME M R I P F
+    IN OUT OF IP OP OPP MAGNITUDE REAL IMAGINARY NORM FILTERED DIS2D DIS3D MFSPLIT RGB ANISO ISO
+    ISOTROPIC BVALUE SUBTRACT SUBTRACTED SUBTRACTION UNSPECIFIED EMISSION TRANSMISSION HELICAL SPI
+    IR SK MTC SS TRSS SP MP OSP PER RG CG PPG FC PFF PFP
+""".split()  # noqa: SIM905
+"""Of an image's type, its sequence variant and its scan options, besides the words above."""
 _ISOTOPES = "11 ?c|13 ?n|15 ?o|18 ?f|64 ?cu|68 ?ga|82 ?rb|89 ?zr|124 ?i"
 _NUMBERED = (
     rf"{_ISOTOPES}|c ?11|n ?13|o ?15|f ?18|cu ?64|ga ?68|rb ?82|zr ?89|i ?124|"
@@ -55,6 +63,10 @@ def imaging_words(text: str) -> str:
     if all(piece["listed"] for piece in pieces) and text.isascii() and text.isprintable():
         return text
     return " ".join(filter(None, (piece["listed"] or _stem(piece[0]) for piece in pieces)))
+
+
+def is_type_word(word: str) -> bool:
+    return word in _TYPE_WORDS or _LISTED.fullmatch(word) is not None
 
 
 def _stem(word: str) -> str:

@@ -107,6 +107,34 @@ def test_the_library_blanks_what_the_profile_names_and_the_copy_says_so(source, 
     assert writer.METHODS.items() <= standard.items()
 
 
+def test_codes_numbers_and_uids_that_a_site_filled_in_stay_behind(source, copy_of):
+    region = dicom.dataset(CodeValue="5512345", CodingSchemeDesignator="99LOCAL")
+    filled = {
+        "ImageType": ["ORIGINAL", "PRIMARY", "M_SE", "KOWALSKI"],
+        "ScanOptions": ["FS", "OKAFOR_M"],
+        "PatientPosition": "13_02_47",
+        "PatientID": "MRN7741902",
+        "PatientBirthDate": "19470213",
+        "AcquisitionNumber": 7741902,
+        "TemporalPositionIdentifier": 19470213,
+        "FrameOfReferenceUID": "1.2.840.10008.77.41",
+        "AnatomicRegionSequence": [region],
+    }
+    study = source(dicom.t2(**filled))
+    secrets = ["1.2.840.10008.77", "13_02_47", "19470213", "5512345", "7741902", "KOWAL", "OKAFOR"]
+    assert leaks(study.path, secrets) == secrets
+    copy, _ = copy_of(study)
+    assert leaks(copy.path, secrets) == []
+    assert headers(copy)[0].ImageType == ["ORIGINAL", "PRIMARY", "M_SE", "X1"]
+
+
+def test_images_that_only_an_unknown_type_tells_apart_stay_apart(source, copy_of):
+    kinds = {"ALPHA": 5, "BETA": 9}
+    typed = (dicom.t2(n, ImageType=["ORIGINAL", "PRIMARY", kind]) for kind, n in kinds.items())
+    copy, _ = copy_of(source([image for images in typed for image in images]))
+    assert [len(series.stacks) for series in copy.series] == [2]
+
+
 def test_text_in_a_codestream_or_in_unused_bits_stays_behind(tmp_path, copy_of):
     images = dicom.t2(0xF000 + 321, BitsStored=12, HighBit=11) + dicom.adc(number=2)
     paths = dicom.save(tmp_path / "in", images[:4])
@@ -200,11 +228,14 @@ def test_pictures_and_annotations_are_left_out_and_named(source, copy_of):
         *prostate(),
         *dicom.t2(number=5, orientation=dicom.SAGITTAL, BurnedInAnnotation="YES"),
         *dicom.series(number=6, modality="OT"),
-        *dicom.series(number=7, ImageType=["DERIVED", "SECONDARY"], SeriesDescription="CAD"),
+        *dicom.series(number=7, ImageType=["DERIVED", "SECONDARY"], SeriesDescription="Map"),
+        *dicom.t2(number=8, orientation=dicom.SAGITTAL, SeriesDescription="T2 lesion marked"),
+        *dicom.t2(number=9, ImageType=["DERIVED", "SECONDARY"], SeriesDescription="T2 with ROI"),
     ]
     copy, remarks = copy_of(source(images))
-    assert [each.number for each in copy.series] == [1, 2]
+    assert [each.number for each in copy.series] == [1, 2, 8]
     causes = ["burnt into it", "secondary capture", "may be an annotation"]
+    causes += ["Look at series 8", "Series 9 T2 with ROI is left out"]
     assert all(cause in remark for cause, remark in zip(causes, remarks, strict=True))
 
 
