@@ -25,7 +25,7 @@ from lesionlens.engine.reader_study.schedule import order_of
 from lesionlens.engine.reader_study.sitting import model_for
 from lesionlens.engine.reader_study.study import Case, Package, ReadersCase, ReaderStudy
 from lesionlens.engine.reader_study.study_file import load_study, save
-from lesionlens.engine.redaction import HIDDEN
+from lesionlens.engine.redaction import HIDDEN, redacted
 from lesionlens.engine.scratch import ScratchFolder
 from lesionlens.engine.writing import replacing
 
@@ -80,13 +80,20 @@ def write_package(
         save(copy.model_copy(update=packaged), rest.path / COPY_NAME)
         (rest.path / "README.txt").write_text(_INSTRUCTIONS, encoding="utf-8")
         _add_folder(archive, rest.path, "", silent)
-    return Packed(copy.reader, len(cases), tuple(text for _, text in sorted(packer.remarks)))
+    reworded = (
+        f"In the package the {name} reads: {text}"
+        for name, text in packer.wording.items()
+        if text != getattr(study.plan, name)
+    )
+    remarks = (text for _, text in sorted(packer.remarks))
+    return Packed(copy.reader, len(cases), (*reworded, *remarks))
 
 
 class _Packer:
     def __init__(self, archive: zipfile.ZipFile, study: ReaderStudy, keep_burnt_in: bool) -> None:
         self._archive, self._study, self._keep_burnt_in = archive, study, keep_burnt_in
-        self.wording = {"title": study.plan.title, "task": study.plan.task}
+        typed = {"title": study.plan.title, "task": study.plan.task}
+        self.wording = {name: redacted(text, None, typed=True) for name, text in typed.items()}
         self.remarks: list[tuple[int, str]] = []
 
     def add(self, number: int, case: Case, shown: ReadersCase, progress: Progress) -> ReadersCase:

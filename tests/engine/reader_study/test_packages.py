@@ -114,6 +114,18 @@ def test_a_package_names_nobody_and_holds_no_truth(package, study_path, tmp_path
     assert next(orders) == next(orders)
 
 
+def test_the_title_loses_dates_numbers_and_paths_and_the_organiser_is_told(study_path, tmp_path):
+    study = load_study(study_path)
+    plan = study.plan.model_copy(update={"title": "Pilot 23.08.2019 88123456 /home/okafor/scans"})
+    save(study.model_copy(update={"plan": plan}), study_path)
+    remarks = write_package(study_path, "Ann", tmp_path / "a.zip").remarks
+    assert leaks(tmp_path / "a.zip", ["23.08.2019", "88123456", "okafor"]) == []
+    assert remarks == (
+        "In the package the title reads: Pilot [hidden] [hidden] [hidden]",
+        "In the package the task reads: Mark lesions as in [hidden]",
+    )
+
+
 def test_a_return_merges_by_name_or_from_the_readers_folder(
     cli, package, study_path, tmp_path, home
 ):
