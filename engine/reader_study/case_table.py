@@ -18,11 +18,16 @@ from lesionlens.engine.reader_study.setup import MAX_CASES, new_case
 from lesionlens.engine.reader_study.study import Case
 from lesionlens.engine.reader_study.truth import TrueLesion
 from lesionlens.engine.redaction import redacted
-from lesionlens.engine.tables import Table, as_numbers, as_path, find_header, read_table
+from lesionlens.engine.tables import Table, as_numbers, as_path, find_header, header_key, read_table
 
 _BALL = ("x", "y", "z", "radius")
 _ALIASES = {**PLACE_ALIASES, "radius": ("radius mm",), "practice": ()}
 _YES, _NO = ("yes", "y", "true", "1", "x", "practice"), ("no", "n", "false", "0", "")
+_LABEL_HEADERS = ("label", "truth", "diseased", "disease")
+_DISEASED = {"1", "yes", "y", "true", "positive", "malignant", "significant"}
+_NOT_DISEASED = {
+    "0", "no", "n", "false", "negative", "normal", "benign", "notsignificant", "insignificant",
+}  # fmt: skip
 
 
 def read_cases(path: Path, progress: Progress = silent) -> tuple[Case, ...]:
@@ -74,6 +79,7 @@ def _case(
             truth = (table.columns.get(key) for key in ("mask", *_BALL))
             if not found and any(column and column.failed[index] for column in truth):
                 raise InputError("Its truth is #N/A. For a case without disease, leave it empty.")
+            _require_agreeing(row, has_lesion=bool(found))
             if len(rows) > 1 and not found:
                 raise InputError(f"This row has no lesion, but case {name} has other rows too.")
             if any(lesion in lesions for lesion in found):
@@ -87,6 +93,26 @@ def _case(
         if (filled := [row[header] for row in rows.values() if row[header]])
     }
     return new_case(images, exam, lesions, name=name, practice=practice, columns=columns)
+
+
+def _require_agreeing(row: Mapping[str, str], *, has_lesion: bool) -> None:
+    """A table for training has benign findings too, and may pick one segment of a mask."""
+    if (segment := find_header(row, ["segment"])) and row[segment] and row.get("mask"):
+        raise InputError(
+            f"Every lesion of a mask counts as disease, whatever “{segment}” says. Give a mask of "
+            "the true lesions alone, and remove or rename that column."
+        )
+    label = find_header(row, _LABEL_HEADERS)
+    if label and header_key(row[label]) in (_NOT_DISEASED if has_lesion else _DISEASED):
+        counted_as, remedy = (
+            ("it has a lesion, which would count as disease", "Remove the lesion")
+            if has_lesion
+            else ("it has no lesion, and would count as not diseased", "Give its position or mask")
+        )
+        raise InputError(
+            f"Its “{label}” is “{row[label]}”, but {counted_as}. {remedy}, or rename that column "
+            "if it is not the truth."
+        )
 
 
 def _without_identity(text: str, name: str, images: Study) -> str:

@@ -113,6 +113,24 @@ def test_a_table_gives_balls_masks_and_cases_without_disease(images):
     assert setup.with_cases(draft(), cases).cases[0].path == "0_t2.nii"
 
 
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("2,3,4,5,,Not significant", "would count as disease"),
+        (",,,,mask.nii,0", "would count as disease"),
+        (",,,,,1", "would count as not diseased"),
+        (",,,,mask.nii,1,2", "whatever “Segment” says"),
+    ],
+)
+def test_a_training_tables_label_is_never_silently_overruled(images, row, message):
+    lines = ["patient,study,x,y,z,radius,mask,Label,Segment", "a,0_t2.nii,2,3,4,5,,1"]
+    (images / "labelled.csv").write_text(
+        "\n".join([*lines, "b,1_t2.nii,,,,,,0", f"c,2_t2.nii,{row}"])
+    )
+    with pytest.raises(InputError, match=f"row 4.*{message}"):
+        read_cases(images / "labelled.csv")
+
+
 def test_a_reader_sees_neither_file_names_nor_images_that_may_hold_the_truth(images, tmp_path):
     for source, name in {"0_t2": "t2", "1_t2": "truth", "mask": "mask"}.items():
         shutil.copy(images / f"{source}.nii", tmp_path / f"Doe_{name}.nii")
