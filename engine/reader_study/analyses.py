@@ -24,6 +24,7 @@ from lesionlens.engine.mrmc.sections import (
 )
 from lesionlens.engine.mrmc.subgroups import groups_of
 from lesionlens.engine.reader_study.results import Results
+from lesionlens.engine.tables import find_header
 from lesionlens.engine.words import counted
 
 _MOST_LEVELS = 5
@@ -40,6 +41,7 @@ def sections(
     """By default at the plan's threshold. `columns` split the cases, besides the plan's own."""
     plan, ratings = results.study.plan, results.ratings
     threshold = plan.positive_from if threshold is None else threshold
+    asked = (find_header(results.study.columns, [name]) or name for name in columns)
     scores = {"highest ratings": np.maximum(ratings.case_ratings, plan.scale.lowest)}
     if results.case_scores:
         scores["case scores"] = results.case_scores.case_ratings
@@ -50,7 +52,7 @@ def sections(
         _reading_time(results),
         *agreement_section(ratings, threshold, **scores),
         *_by_experience(results),
-        *(_by_column(results, name) for name in dict.fromkeys([*plan.subgroups, *columns])),
+        *(_by_column(results, name) for name in dict.fromkeys([*plan.subgroups, *asked])),
         *_machine(results),
     ]
 

@@ -88,7 +88,7 @@ def test_subgroups_of_readers_and_of_cases():
         case.model_copy(update={"columns": {"grade": grade, "site": site}})
         for case, grade, site in zip(study.cases, grades, sites, strict=True)
     )
-    found = values(study.model_copy(update={"cases": cases}), columns=["grade", "site"])
+    found = values(study.model_copy(update={"cases": cases}), columns=["Grade", "site"])
     assert list(found["experience"]) == ["≤ 15 (2 readers)", "> 15 (1 reader)"]
     assert estimates(found["by grade"]["low (5 cases, 2 diseased)"]) == [1, 1, 0]
     assert estimates(found["by site"]["A (4 cases, 2 diseased)"]) == [0.625, 1, 0.375]
