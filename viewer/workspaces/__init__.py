@@ -56,8 +56,8 @@ AIDED = Workspace(
     job="Reader study",
     left=(Tabs(("Studies",)),),
     right=(
-        Tabs(("Reader study",), 0.5),
-        Tabs(("Prediction", "Explanation", "Lesions", "PET"), 0.5),
+        Tabs(("Reader study",), 0.54),
+        Tabs(("Prediction", "Explanation", "Lesions", "PET"), 0.46),
     ),
 )
 CURVES = Workspace(name="curves", job="Curves", centre="Curves")

@@ -62,6 +62,16 @@ def clear_all(page):
         page.controls.clear_button.click()
 
 
+def test_a_copy_opens_its_case_while_a_draft_is_being_set_up(cli, window, settle, tmp_path):
+    table = write_plain_cases(tmp_path / "cases")
+    cli("study", "new", table, "--readers", "Ann", "-o", tmp_path / "s.llstudy")
+    dock = window.dock("Reader study")
+    dock.create_study(tmp_path / "next.llstudy")
+    dock.open(tmp_path / "s readers" / "1-Ann.llreader")
+    settle()
+    assert dock.page.sitting.is_shown
+
+
 def test_a_draft_is_saved_as_it_is_typed(dock, tmp_path):
     dock.page.form.task.setText("Mark cancers")
     dock.page.cases.topLevelItem(3).setCheckState(3, Qt.CheckState.Checked)

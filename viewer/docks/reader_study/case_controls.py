@@ -69,8 +69,8 @@ class CaseControls(Page):
             *parts,
             self.refusal,
             side_by_side(self.clear_button, self.next_button),
-            plain_label(hint, tone="muted"),
             side_by_side(button("Cannot read it…", "", self._ask_why), self.stop_button),
+            plain_label(hint, tone="muted"),
             spacing=4,
         )
         changes = state.findings_changed, state.selected_id_changed, sitting.changed

@@ -22,7 +22,7 @@ from lesionlens.viewer.jobs import Job, Jobs
 from lesionlens.viewer.state import State
 from lesionlens.viewer.theme import plain_label, plain_tip
 
-_CHANNEL = "reader study"
+_CHANNEL = "study cases"
 _OPEN_STUDY_TIP = "Its lesions, as outlined now, are its truth"
 _TABLE_TIP = (
     "A table (CSV or xlsx) has a row for each lesion: patient, study, and either mask or x, y, z "
@@ -45,8 +45,8 @@ class StudySetupPage(Page):
         self.remove_button = button("Remove", "Remove the selected cases", self._remove_selected)
         title = plain_label(f"Setting up {path.name}", tone="heading")
         for_cases = side_by_side(from_table, from_window, self.remove_button)
-        lock = button("Lock the plan and make readers' copies", "", self._confirm_lock)
-        self.lay_out(title, self.cases, for_cases, self._counts, self.form, lock)
+        lock = button("Lock the plan…", "And make the readers' copies", self._confirm_lock)
+        self.lay_out(side_by_side(title, lock), self.cases, for_cases, self._counts, self.form)
         self.destroyed.connect(partial(jobs.cancel, _CHANNEL))
         self._count_cases()
 
