@@ -25,7 +25,7 @@ QToolButton:hover {{ background: {RAISED}; }}
 QToolButton:checked {{ background: #27506b; }}
 QTabBar::tab {{ padding: 4px 8px; color: {MUTED}; background: {SURFACE}; border: none; }}
 QTabBar::tab:selected {{ color: {TEXT}; background: {RAISED}; }}
-QCheckBox::indicator:unchecked {{
+QCheckBox::indicator:unchecked, QTreeView::indicator:unchecked {{
     width: 11px; height: 11px; border: 1px solid {MUTED}; border-radius: 2px;
 }}
 QStatusBar::item {{ border: none; }}

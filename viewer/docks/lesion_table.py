@@ -148,6 +148,8 @@ def _fill(
     item: QTreeWidgetItem, lesion: Lesion, measured: Measurements | None, role: Role | None
 ) -> None:
     cells = ["…", "…", "…" if role else ""]
+    if lesion.mask is None and lesion.settings is None:  # a reader's mark, which gets no outline
+        cells = ["–", "–", ""]
     if measured:
         cells = [f"{measured.diameter_mm:.1f}", format_volume(measured.volume_ml), ""]
         cells = ["–", "–", ""] if measured.is_marker else cells

@@ -194,3 +194,8 @@ def test_a_trials_code_is_hidden_without_the_words_that_it_is_made_of(tmp_path, 
     study = patient(tmp_path, PatientName="Roe-FDG-PET-042")
     text = redacted("Roe, ROE-FDG-PET-042: FDG PET, 0.042 mL.", study, typed=typed)
     assert text == "[hidden], [hidden]: FDG PET, 0.042 mL."
+
+
+def test_a_month_in_figures_is_a_date_and_b_values_are_none():
+    text = redacted("Biopsy 3/2019, MRI 2021-04 with b50/2000.", None, typed=True)
+    assert text == "Biopsy [hidden], MRI [hidden] with b50/2000."
