@@ -21,6 +21,7 @@ from lesionlens.engine.models.segmenter.gland import with_drawn_gland, with_glan
 
 _AUTOMATIC = re.compile(r"\bAI(MI)?\b|total\s*segmentator", re.IGNORECASE)
 _LESION_NAME = re.compile(r"tumou?r|lesion|nodule|mass|neoplasm|gtv", re.IGNORECASE)
+_UNNAMED = re.compile(r"Label \d+")
 
 _Loaded: TypeAlias = tuple[Study, Exam, Lesion | None]
 
@@ -133,10 +134,9 @@ def _lesion_of(row: Row, study: Study, exam: Exam) -> Lesion:
             raise InputError("It has neither a position nor a mask.")
         return outline(exam, row.point_mm)
     lesions = _regions(exam, row.mask, study)
-    if row.segment and len(lesions) > 1:
-        ending = f" {row.segment.casefold()}"  # a label file's regions are "Label 1", "Label 2"
-        fitting = tuple(each for each in lesions if f" {each.name.casefold()}".endswith(ending))
-    elif row.point_mm and len(lesions) > 1:
+    if row.segment:
+        return _segment(lesions, row.segment, row.mask)
+    if row.point_mm and len(lesions) > 1:
         fitting = tuple(each for each in lesions if each.mask and each.mask.contains(row.point_mm))
     else:
         fitting = tuple(each for each in lesions if each.is_kept)
@@ -144,6 +144,22 @@ def _lesion_of(row: Row, study: Study, exam: Exam) -> Lesion:
         raise AmbiguousError(
             f"{row.mask.name} holds {len(lesions)} outlines ({_names(lesions)}). "
             "Name one in a column “segment”, or give a point inside it as x, y and z."
+        )
+    return fitting[0]
+
+
+def _segment(lesions: Sequence[Lesion], segment: str, mask: Path) -> Lesion:
+    """A label file's regions are "Label 1", "Label 2"; its only one may go by any word."""
+    wanted = segment.casefold()
+    fitting = [each for each in lesions if each.name.casefold() == wanted] or [
+        each for each in lesions if each.name.casefold().endswith(f" {wanted}")
+    ]
+    if len(lesions) == 1 and _UNNAMED.fullmatch(lesions[0].name) and not wanted[-1].isdigit():
+        return lesions[0]
+    if len(fitting) != 1:
+        raise AmbiguousError(
+            f"“{segment}” in the column “segment” fits {len(fitting)} of the outlines in "
+            f"{mask.name} ({_names(lesions)})."
         )
     return fitting[0]
 

@@ -21,7 +21,9 @@ from lesionlens.engine.radiomics.processing import BINS, Processing
 
 LEAST_VOXELS = 8
 MOST_VOXELS = 1_000_000
-_MARGIN_MM = 10.0  # holds the 1 mL sphere of the intensity peaks
+# It holds the 1 mL sphere of the intensity peaks. A whole number of voxels would end on a voxel's
+# edge, and leave the crop, and with it the new grid, to rounding errors.
+_MARGIN_MM = 9.99
 # MIRP only estimates these from random samples, and that takes longer than all the others.
 _LEFT_OUT = ("morph_moran_i", "morph_geary_c")
 _ONE_AT_A_TIME = threading.Lock()  # MIRP keeps the matrices of one image in global caches
@@ -47,15 +49,26 @@ def features(volume: Volume, role: Role, mask: Mask, processing: Processing) -> 
         )
     _require_enough(inside)
     values = np.where(imaged, near.data, near.data[imaged].min()).astype(np.float64)
-    # The new grid is centred on the array. An even side would put its points midway between
-    # voxels of half its size, where every tie swells the outline.
-    sides = zip(values.shape, near.grid.spacing_mm, strict=True)
-    to_odd = [(0, int(side % 2 == 0 and mm < processing.voxel_mm)) for side, mm in sides]
-    values, inside = np.pad(values, to_odd, mode="edge"), np.pad(inside, to_odd)
+    rims = [_rim(inside, axis, mm, processing) for axis, mm in enumerate(near.grid.spacing_mm)]
+    values, inside = np.pad(values, rims, mode="edge"), np.pad(inside, rims)
     # MIRP warns of what it then gives as NaN, and of lesions that fill one bin.
     with _ONE_AT_A_TIME, warnings.catch_warnings(action="ignore"):
         image, region = _prepared(values, inside, near.grid.spacing_mm, role, processing)
         return _computed(image, region, processing)
+
+
+def _rim(
+    inside: NDArray[np.bool_], axis: int, spacing_mm: float, processing: Processing
+) -> tuple[int, int]:
+    """The voxels to add before and after an axis, so that resampling keeps the outline's size."""
+    if spacing_mm == processing.voxel_mm:
+        return 0, 0
+    # MIRP ends a mask at its outermost voxels' centres, and would lose their outer halves.
+    before, after = (int(inside.take(end, axis).any()) for end in (0, -1))
+    # The new grid is centred on the array. An even side would put its points midway between
+    # voxels of half its size, where every tie swells the outline.
+    is_even = (before + inside.shape[axis] + after) % 2 == 0
+    return before, after + int(is_even and spacing_mm < processing.voxel_mm)
 
 
 def _require_enough(inside: NDArray[np.bool_]) -> None:

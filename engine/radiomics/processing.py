@@ -19,7 +19,8 @@ class Processing:
     def in_words(self, unit: str) -> str:
         bins = f"{BINS} bins over the lesion's range, in arbitrary units"
         if self.bin_width:
-            bins = f"bins of {self.bin_width:g} {unit} from {self.lowest:g}, lower values left out"
+            width = f"{self.bin_width:g} {'× ' * unit[:1].isdigit()}{unit}"
+            bins = f"bins of {width} from {self.lowest:g}, lower values left out"
         return (
             f"3D, unfiltered; trilinear resampling to {self.voxel_mm:g} mm cubes, with the outline "
             f"cut at 0.5; {bins}; texture at a distance of 1 voxel, with all directions merged"

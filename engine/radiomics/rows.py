@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 from lesionlens.engine.errors import InputError, LimitError
 from lesionlens.engine.imaging import ROLE_NAMES, Exam, Mask, Role
+from lesionlens.engine.lesions.exam_notes import exam_notes
 from lesionlens.engine.lesions.lesion import Lesion
 from lesionlens.engine.lesions.measurements import Measurements, measure
 from lesionlens.engine.outputs import Output
@@ -16,6 +17,8 @@ from lesionlens.engine.radiomics.processing import ROLES, processing_for
 from lesionlens.engine.tables import Cell, write_table
 
 Cells: TypeAlias = dict[str, Cell]
+
+_MOST_VOLUME_CHANGE = 0.15
 
 
 @dataclass(frozen=True)
@@ -45,8 +48,7 @@ class MeasuredRow:
 def measured_row(exam: Exam, lesion: Lesion, radiomics: Radiomics | None = None) -> MeasuredRow:
     """An image whose features cannot be had gives a warning in their place."""
     measured = measure(exam, lesion)
-    notes = [f"{each.label}: {note}" for each in exam.volumes.values() for note in each.notes]
-    warnings = [*measured.warnings, *notes, exam.alignment.note if exam.alignment else ""]
+    warnings = [*measured.warnings, *exam_notes(exam)]
     values: dict[str, float] = {}
     settings: dict[str, str] = {}
     if radiomics and measured.is_marker:
@@ -59,9 +61,9 @@ def measured_row(exam: Exam, lesion: Lesion, radiomics: Radiomics | None = None)
                 warnings.append(f"The {ROLE_NAMES[role]} has no features. {error}")
             else:
                 values |= own
-    return MeasuredRow(
-        dict(_measures(measured)), values, settings, [*map(str, filter(None, warnings))]
-    )
+                native_ml = measured.values[role].voxels * exam.volume(role).grid.voxel_ml
+                warnings += _coarse(role, own[f"{role}_morph_vol_approx"] / 1000 / native_ml - 1)
+    return MeasuredRow(dict(_measures(measured)), values, settings, [*map(str, warnings)])
 
 
 def study_row(patient: str, lesion: Lesion, measured: MeasuredRow) -> Cells:
@@ -84,6 +86,14 @@ def _features(
     values = features(volume, role, mask, processing)
     named = {f"{role}_{tag}": value for tag, value in values.items()}
     return named, f"{library()}; {processing.in_words(volume.unit)}"
+
+
+def _coarse(role: Role, volume_change: float) -> Iterator[str]:
+    if abs(volume_change) > _MOST_VOLUME_CHANGE:
+        yield (
+            f"Resampling the {ROLE_NAMES[role]} changed the outline's volume by "
+            f"{volume_change:+.0%}, so its features are rough. Use a smaller --voxel-mm."
+        )
 
 
 def _measures(measured: Measurements) -> Iterator[tuple[str, Cell]]:

@@ -12,6 +12,7 @@ import click
 from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging import MAIN_ROLES, Exam, Role, format_point
 from lesionlens.engine.imaging.files.formats import suffix_to_write
+from lesionlens.engine.lesions.exam_notes import exam_notes
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.measurements import Measurements, Summary, measure_findings
 from lesionlens.engine.lesions.outline.touching import overlap
@@ -130,13 +131,7 @@ def command(
 
 def image_notes(study: Study, exam: Exam) -> list[str]:
     """What to know about the images before trusting any of the numbers."""
-    notes = [f"{each.label}: {note}" for each in exam.volumes.values() for note in each.notes]
-    no_suv = exam.missing.get(Role.SUV, "") if Role.PET in exam.volumes else ""
-    if no_suv and not any(no_suv in note for note in notes):
-        notes.append(no_suv)
-    if exam.alignment and exam.alignment.note:
-        notes.append(exam.alignment.note)
-    return list(dict.fromkeys([*study.warnings, *notes, *exam.gland_doubts]))
+    return list(dict.fromkeys([*study.warnings, *exam_notes(exam)]))
 
 
 def _save(lesions: Sequence[Lesion], exam: Exam, path: Path) -> list[str]:

@@ -101,3 +101,25 @@ def test_an_outline_that_is_too_small_or_large_is_refused(
         features(
             ct, Role.CT, ball(ct.grid, centre_mm, radius_mm), processing_for(Role.CT, voxel_mm)
         )
+
+
+def test_an_outline_that_reaches_the_first_and_last_slice_keeps_its_volume():
+    ct = noisy_ct((5, 48, 48))
+    ct = replace(ct, grid=grid_of(ct.grid.shape, (5.0, 1.0, 1.0)))
+    inside = np.zeros(ct.grid.shape, bool)
+    inside[:, 14:34, 14:34] = True
+
+    found = features(ct, Role.CT, Mask(inside, ct.grid), processing_for(Role.CT, 1.0))
+
+    assert found["morph_vol_approx"] == pytest.approx(25 * 20 * 20, rel=0.05)
+
+
+def test_features_do_not_depend_on_the_direction_of_the_rows():
+    ct = noisy_ct((12, 48, 48))
+    lesion = ball(ct.grid, (23.5, 23.5, 11), 8)
+    steps_mm = ct.grid.steps_mm * [[1], [-1], [-1]]
+    grid = Grid.from_steps(ct.grid.shape, ct.grid.to_patient((0, 47, 47)), steps_mm)
+
+    found = features(Volume(ct.data[:, ::-1, ::-1], grid), Role.CT, lesion, CT)
+
+    assert found == pytest.approx(features(ct, Role.CT, lesion, CT))

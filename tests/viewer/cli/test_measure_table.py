@@ -83,3 +83,24 @@ def test_what_makes_no_sense_or_would_lose_data_is_refused(
     outcome = cli("measure", table, *options)
 
     assert (outcome.status, cause in outcome.err) == (1, True)
+
+
+def test_a_segment_that_the_mask_lacks_is_not_replaced_by_the_one_that_it_has(tmp_path, cli):
+    nifti_cohort(tmp_path, ["a"], ("ct",))
+    rows = "".join(f"P0,P0_ct.nii,mask.nii,{segment}\n" for segment in ("1", "primary", "2"))
+    (tmp_path / "cohort.csv").write_text(f"patient,ct,mask,segment\n{rows}")
+
+    first, named, absent = cli("measure", tmp_path / "cohort.csv", "--json").json["lesions"]
+
+    assert first["volume_ml"] == named["volume_ml"]
+    assert "fits 0 of the outlines in mask.nii (Label 1)" in absent["error"]
+
+
+def test_cubes_too_coarse_for_the_outline_are_warned_of(tmp_path, cli):
+    table = nifti_cohort(tmp_path, ["a"], ("ct",))
+
+    def warnings(mm):
+        outcome = cli("measure", table, "--features", f"--voxel-mm={mm}", "--json")
+        return outcome.json["lesions"][0]["warnings"]
+
+    assert ("changed the outline's volume" in warnings(8), warnings(2)) == (True, "")
