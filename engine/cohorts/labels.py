@@ -236,3 +236,8 @@ def _as_suggested(
 def _listed(given: Sequence[str]) -> str:
     shown = ", ".join(f"“{text[:40]}”" for text in given[:8])
     return f"{shown} and {len(given) - 8} more" if len(given) > 8 else shown
+
+
+def without_unknowns(texts: Sequence[str]) -> list[str]:
+    """A column's cells, empty where they say "unknown", "not collected" or the like."""
+    return ["" if (key := header_key(text)) and key in _NO_LABEL else text for text in texts]

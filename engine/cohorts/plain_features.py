@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from lesionlens.engine.cohorts.cohort import Row
+from lesionlens.engine.cohorts.labels import without_unknowns
 from lesionlens.engine.cohorts.measuring import measure_rows
 from lesionlens.engine.cohorts.patch_cache import Cut
 from lesionlens.engine.cohorts.patch_set import INTENSITIES, centre_intensities
@@ -17,6 +18,7 @@ from lesionlens.engine.radiomics.rows import MeasuredRow, Radiomics
 from lesionlens.engine.tables import as_numbers, find_header
 
 _MOST_CATEGORIES = 50
+_MOST_CODES = 12
 _CENTRAL_MM = 6.0
 
 
@@ -41,8 +43,11 @@ def clinical_features(
 ) -> dict[str, Floats]:
     """(n, f) for each column that the user named or, failing that, the preset knows of."""
     named = [_column(name, columns) for name in options.baseline_columns]
-    usual = (find_header(columns, headers) for headers in options.preset.baseline_headers)
-    return {name: _encoded(name, columns[name]) for name in named or filter(None, usual)}
+    usual = [find_header(columns, headers) for headers in options.preset.baseline_headers]
+    return {
+        name: _encoded(name, columns[name], is_category=name in usual)
+        for name in named or filter(None, usual)
+    }
 
 
 def radiomic_features(
@@ -76,11 +81,21 @@ def _column(name: str, columns: Mapping[str, Sequence[str]]) -> str:
     raise InputError(f"The cohort has no column “{name}”. It has: {', '.join(columns) or 'none'}.")
 
 
-def _encoded(name: str, texts: Sequence[str]) -> Floats:
-    """(n, f): a column of numbers as it is, any other with one feature for each value."""
-    if (numbers := as_numbers(texts)) is not None:
-        return numbers[:, None]
+def _encoded(name: str, texts: Sequence[str], *, is_category: bool) -> Floats:
+    """(n, f): a column of numbers as it is, any other with one feature for each value.
+
+    `is_category`: a few different numbers are codes, as for hospitals, and have no order.
+    """
+    texts = without_unknowns(texts)
     values, codes = np.unique([text.casefold() for text in texts], return_inverse=True)
+    numbers = as_numbers(texts)
+    if numbers is not None and not (is_category and len(values) <= _MOST_CODES):
+        return numbers[:, None]
+    words = [text for text in dict.fromkeys(texts) if text and as_numbers([text]) is None]
+    if len(values) - len(words) > _MOST_CODES:
+        # As categories, an age would tell nothing, and the network would seem to beat it.
+        odd = f"“{words[0]}”" if words else "both decimal points and commas"
+        raise InputError(f"The column “{name}” holds numbers, but also {odd}. Correct that.")
     if len(values) > _MOST_CATEGORIES:
         raise InputError(f"The column “{name}” is not numbers, and has too many different values.")
     return np.eye(len(values))[codes]

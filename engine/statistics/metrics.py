@@ -1,4 +1,4 @@
-"""Figures of accuracy, with intervals from resampling whole patients.
+"""Figures of accuracy, with intervals that take the patient as the unit.
 
 `labels` is (n,), 0 or 1, with both present. Scores are (n,), or (repeats, n) from repeated
 cross-validation; a figure is then the mean of the repeats' figures.
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import minimize
-from scipy.special import expit, logit
+from scipy.special import betaincinv, expit, logit
 
 from lesionlens.engine.imaging import Floats
 from lesionlens.engine.statistics import CHANCE
@@ -51,11 +51,22 @@ def auc_difference(
 
 
 def share_interval(hits: NDArray[np.bool_], patients: ArrayLike) -> Interval:
-    """Resampling all or none shows no doubt, so those get exact bounds."""
-    least = float(0.025 ** (1 / len(np.unique(patients))))
-    if hits.all():
-        return Interval(1.0, least, 1.0)
-    return mean_interval(hits, patients) if hits.any() else Interval(0.0, 0.0, 1 - least)
+    """Clopper and Pearson's, for as many independent lesions as the patients are worth.
+
+    That is Korn and Graubard's method. Resampling is too sure of a share near 0 or 1.
+    """
+    by_lesion = np.atleast_2d(hits).mean(axis=0)
+    share, patient_of = float(by_lesion.mean()), np.unique(patients, return_inverse=True)[1]
+    variance = np.square(np.bincount(patient_of, by_lesion - share) / len(by_lesion)).sum()
+    worth = float(patient_of.max() + 1)
+    if variance > 0:
+        worth = min(share * (1 - share) / variance, len(by_lesion))
+    right, wrong = worth * share, worth * (1 - share)
+    return Interval(
+        share,
+        float(betaincinv(right, wrong + 1, 0.025)) if right else 0.0,
+        float(betaincinv(right + 1, wrong, 0.975)) if wrong else 1.0,
+    )
 
 
 def mean_interval(values: ArrayLike, patients: ArrayLike) -> Interval:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import logit
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
@@ -19,6 +19,7 @@ from lesionlens.engine.training.folds import Split
 RADIOMICS = "radiomics"
 CLINICAL, COMBINED = "clinical columns", "clinical plus network"
 _FEW_VALUES = 12
+_MOST_UNDEFINED = 0.2
 
 
 def baseline_scores(patch_set: PatchSet, split: Split) -> Iterator[tuple[str, Floats]]:
@@ -89,20 +90,32 @@ def _ranking(training: Floats, labels: ArrayLike, tested: Floats) -> Floats:
     A group's probability is lowest in the fold that holds most of its positives. Pooling those
     would break every tie the wrong way, and make the hospital, say, look weaker than it is.
     """
-    both = logistic(training, labels, np.concatenate([training, tested])).round(12)
+    features = np.concatenate([training, tested])
+    both = logistic(training, labels, features).round(12)
     levels, probability = np.unique(both[: len(training)]), both[len(training) :]
-    if len(levels) > min(_FEW_VALUES, len(training) / 2):
+    # Counted on both sides, so that every fold decides alike and all scores share one scale.
+    values = np.unique(np.nan_to_num(features, nan=np.inf), axis=0)
+    if len(values) > min(_FEW_VALUES, len(features) / 2):
         return probability
     return np.interp(probability, levels, (np.arange(len(levels)) + 0.5) / len(levels))
 
 
+def lacks_features(radiomics: Floats) -> NDArray[np.bool_]:
+    """(n,): whether a whole image's are missing, and not only a few that are undefined."""
+    return np.array(np.isnan(radiomics).mean(axis=1) > _MOST_UNDEFINED)
+
+
 def _ridge(training: Floats, labels: ArrayLike, tested: Floats) -> Floats:
-    """For more features than lesions, many with long tails: ranks, and a strong penalty."""
+    """For more features than lesions, many with long tails: ranks, and a strong penalty.
+
+    A lesion without features is mostly one that is too small for them, and that tells much.
+    """
     model = make_pipeline(
         SimpleImputer(strategy="median", keep_empty_features=True),
         QuantileTransformer(n_quantiles=min(len(training), 100), subsample=None),
         StandardScaler(),
         LogisticRegression(C=training.shape[1] ** -0.5, max_iter=1000),
     )
+    training, tested = (np.column_stack([own, lacks_features(own)]) for own in (training, tested))
     probabilities: Floats = model.fit(training, labels).predict_proba(tested)[:, 1]
     return probabilities

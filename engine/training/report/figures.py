@@ -1,4 +1,4 @@
-"""The figures of a report, each with an interval from resampling whole patients."""
+"""The figures of a report, each with an interval that takes the patient as the unit."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from lesionlens.engine.cohorts.labels import without_unknowns
 from lesionlens.engine.imaging import Floats
 from lesionlens.engine.tables import as_numbers
 
@@ -27,12 +28,13 @@ def groups_of(texts: Sequence[str], patients: NDArray[np.intp]) -> dict[str, NDA
 
 def as_measurement(texts: Sequence[str]) -> Floats | None:
     """None unless they are numbers, and too many different ones to be a group each."""
-    return as_numbers(texts) if len(set(texts)) > _MOST_GROUPS else None
+    return as_numbers(without_unknowns(texts)) if len(set(texts)) > _MOST_GROUPS else None
 
 
 def rounded_quantiles(numbers: Floats, shares: Sequence[float]) -> list[float]:
-    """To three digits, for the column may hold record numbers or dates."""
-    return [float(f"{edge:.3g}") for edge in np.nanquantile(numbers, shares)]
+    """To three digits, for the column may hold record numbers or dates. A year keeps its four."""
+    digits = 4 if 1900 <= np.nanmin(numbers) <= np.nanmax(numbers) < 2100 else 3
+    return [float(f"{edge:.{digits}g}") for edge in np.nanquantile(numbers, shares)]
 
 
 def _group_names(texts: Sequence[str]) -> list[str]:

@@ -9,10 +9,11 @@ from lesionlens.engine.models.classifier.card import ClassifierCard
 from lesionlens.engine.models.classifier.recipe import Channel, PatchRecipe
 from lesionlens.engine.radiomics.features import library
 from lesionlens.engine.statistics.metrics import RESAMPLES
-from lesionlens.engine.training.baselines import plain_features
+from lesionlens.engine.training.baselines import lacks_features, plain_features
 from lesionlens.engine.training.plan import TrainingPlan
 from lesionlens.engine.training.schedules import schedule_in_words
 from lesionlens.engine.training.settings import Settings
+from lesionlens.engine.words import counted
 
 _UNITS = {Role.CT: " HU", Role.ADC: " × 10⁻⁶ mm²/s"}
 _STARTS = {
@@ -58,6 +59,15 @@ def _input(card: ClassifierCard) -> Iterator[str]:
         beyond = f"more than {blanking.rim_mm:g} mm " if blanking.rim_mm else ""
         core = f" and {blanking.core_mm:g} mm from the centre" if blanking.core_mm else ""
         yield f"Pixels {beyond}outside the outline{core} were set to zero."
+    network = card.architecture
+    for channel, zoom in zip(recipe.channels, network.zoom, strict=False):
+        if zoom > 1:
+            name = ROLE_NAMES[channel.role]
+            yield f"Of the {name}, the network saw the central {1 / zoom:.0%} of each side."
+    if network.stretch_bright:
+        yield "Bright values were spread out as −log(1 − value)."
+    if network.centre_means:
+        yield "The network's head also saw each channel's mean over three central squares."
 
 
 def _channel(channel: Channel, recipe: PatchRecipe) -> str:
@@ -83,19 +93,24 @@ def _training(card: ClassifierCard, settings: Settings, plan: TrainingPlan) -> I
     if settings.method == "byol" and not settings.encoder:  # the card then says only "byol"
         start = "imagenet" if settings.start == "imagenet" else "random"
     yield f"The network began with {_STARTS[start]}."
+    if (stages := card.architecture.stages or 0) > 1 and card.architecture.backbone.startswith(
+        "resnet"
+    ):
+        yield f"Its stem counts as a stage, so it ended with layer{stages - 1}."
+    turns = "turns of any angle, " * settings.any_orientation
     if pretraining := plan.final.start:
         yield (
             f"BYOL saw {len(pretraining.rows)} lesions without their labels, with a "
             f"{settings.projector_layers}-layer projector and Adam at "
-            f"{settings.pretrain_learning_rate:g}; its views were flips, blur, sharpening and "
-            f"crops down to {settings.smallest_crop:.0%} of the area."
+            f"{settings.pretrain_learning_rate:g}; its views were {turns}flips, blur, sharpening "
+            f"and crops down to {settings.smallest_crop:.0%} of the area."
         )
-    turns = "any angle" if settings.any_orientation else "±5°"
+    turns = "of any angle" if settings.any_orientation else "within ±5°"
     yield (
         f"Training with labels used class-balanced cross-entropy and AdamW in batches of "
         f"{plan.final.batch_size(settings)}, with a rate that warmed up to "
         f"{settings.learning_rate:g} and fell along a cosine, under mirroring, shifts within ±20% "
-        f"and turns within {turns}."
+        f"and turns {turns}."
     )
     yield (
         f"ClassTTA combined {len(card.views)} test-time views with a weight for each view and "
@@ -126,10 +141,17 @@ def _baselines(patch_set: PatchSet, where: str) -> Iterator[str]:
     )
     if patch_set.radiomics is not None:
         count = patch_set.radiomics.shape[1]
+        lacking = int(lacks_features(patch_set.radiomics[patch_set.labelled]).sum())
         yield (
             f"The radiomics model was a ridge logistic regression (C = {count**-0.5:.2g}, not "
-            f"tuned) on the ranks of {count} IBSI features from {library()}."
+            f"tuned) on the ranks of {count} IBSI features from {library()}: 3D and unfiltered, "
+            "with the voxel sizes and bins that “measure --features” records."
         )
+        if lacking:
+            yield (
+                f"For {counted(lacking, 'lesion')}, an image gave no features. Those were replaced "
+                "by the training median, and the model was told so."
+            )
     if patch_set.clinical:
         yield (
             f"“Clinical plus network” added the network's held-out log-odds to a regression on "
@@ -139,9 +161,11 @@ def _baselines(patch_set: PatchSet, where: str) -> Iterator[str]:
 
 def _statistics() -> Iterator[str]:
     yield (
-        f"The 95% intervals are percentiles of {RESAMPLES:,} resamples of patients, and "
-        "differences of AUCs are paired on the same resamples. They leave out the variation "
-        "between training runs, and are not adjusted for the number of comparisons."
+        f"The 95% intervals of AUCs and the Brier score are percentiles of {RESAMPLES:,} resamples "
+        "of patients, and differences of AUCs are paired on the same resamples. Those of "
+        "sensitivity, specificity and predictive values are Clopper–Pearson intervals, with Korn "
+        "and Graubard's allowance for lesions of one patient. All leave out the variation between "
+        "training runs, and are not adjusted for the number of comparisons."
     )
     yield (
         f"The software was LesionLens {version('lesionlens')}, with PyTorch {version('torch')} and "

@@ -54,7 +54,7 @@ def _parts(report: Report) -> Iterator[str]:
     yield tag("h3", figures.conclusion)
     yield paragraph(
         f"{figures.lesions} lesions of {figures.patients} patients, by {report.method}. The "
-        f"positive class is “{card.classes[-1]}”. The 95% intervals come from resampling patients.",
+        f"positive class is “{card.classes[-1]}”. The 95% intervals take the patient as the unit.",
     )
     yield from _discrimination(report)
     yield _pictures(plot["roc"], plot["calibration"])
@@ -102,7 +102,9 @@ def _discrimination(report: Report) -> Iterator[str]:
     )
     if added := figures.added_to_clinical:
         yield paragraph(
-            f"Adding the network to the clinical regression changes its AUC by {added}."
+            f"Adding the network to the clinical regression changes its AUC by {added}. Both "
+            "are scored as probabilities, and fitted on the same lesions, so the one without the "
+            "network can differ from the baseline of the same columns."
         )
     if report.results and report.results.by_class:
         each = ((e.name, str(Interval(e.value, *e.ci))) for e in validation.others)

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
+from scipy.stats import binomtest
 from sklearn.metrics import roc_auc_score
 
 from lesionlens.engine.statistics import metrics
@@ -83,3 +84,13 @@ def test_net_benefit_weighs_false_positives_by_the_thresholds_odds():
     benefit = metrics.net_benefit(labels, probability, np.array([0.2, 0.5, 0.95]))
 
     assert benefit == pytest.approx([(2 - 2 / 4) / 5, (1 - 1) / 5, 0])
+
+
+@pytest.mark.parametrize("right", [0, 1, 20, 23])
+def test_a_share_of_independent_lesions_has_the_exact_binomial_interval(right):
+    hits, patients = np.arange(23) < right, np.arange(23)
+    exact = binomtest(right, 23).proportion_ci()
+
+    for copies in (1, 4):
+        found = metrics.share_interval(hits.repeat(copies), patients.repeat(copies))
+        assert (found.low, found.high) == pytest.approx(exact)

@@ -3,9 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from lesionlens.engine.cohorts.plain_features import clinical_features
 from lesionlens.engine.cohorts.plan import CohortOptions
 from lesionlens.engine.cohorts.preparing import prepare
+from lesionlens.engine.cohorts.presets import PRESETS
 from lesionlens.engine.cohorts.source import CohortSource
+from lesionlens.engine.errors import InputError
 from lesionlens.engine.statistics.metrics import auc
 from lesionlens.engine.training.baselines import (
     CLINICAL,
@@ -77,3 +80,38 @@ def test_the_central_adc_is_the_public_cohorts_strongest_baseline(shared):
 
     assert aucs["central ADC alone"] == pytest.approx(0.75, abs=0.015)
     assert aucs["mean intensities"] < aucs["central ADC alone"]
+
+
+def test_a_rare_value_does_not_put_the_folds_on_two_scales():
+    patch_set = planted(60)
+    values = np.arange(len(patch_set)) // 2 % 12.0
+    values[0] = 12
+    with_column = replace(patch_set, clinical={"stage": values[:, None]})
+
+    for fold in make_folds(patch_set.labels, patch_set.patient_codes, Settings(), 0):
+        assert np.ptp(dict(baseline_scores(with_column, fold.outer))["stage alone"]) < 0.5
+
+
+def test_the_radiomics_model_knows_which_lesions_were_too_small_for_features():
+    patch_set, random = planted(60), np.random.default_rng(0)
+    radiomics = random.normal(size=(len(patch_set), 10))
+    radiomics[(patch_set.labels == 0) & (random.random(len(patch_set)) < 0.7)] = np.nan
+
+    assert out_of_fold_aucs(replace(patch_set, radiomics=radiomics))[RADIOMICS] > 0.75
+
+
+def test_a_column_of_numbers_stays_one_beside_an_unknown_and_is_refused_beside_other_words():
+    options = CohortOptions(CohortSource(), baseline_columns=("age",))
+    ages = [str(age) for age in range(50, 80)]
+
+    (age,) = clinical_features(options, {"age": [*ages, "Not Collected"]})["age"].T
+
+    assert age == pytest.approx([*range(50, 80), np.nan], nan_ok=True)
+    with pytest.raises(InputError, match="also “>89”"):
+        clinical_features(options, {"age": [*ages, ">89"]})
+
+
+def test_hospitals_that_are_numbered_have_no_order():
+    options = CohortOptions(CohortSource(), PRESETS["egfr"])
+
+    assert clinical_features(options, {"site": ["1", "2", "3"]})["site"] == pytest.approx(np.eye(3))

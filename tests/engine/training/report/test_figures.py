@@ -59,3 +59,12 @@ def test_a_perfect_sensitivity_still_has_its_doubt():
     sensitivity = figures(scores(40, 1), scores(0, 2)).sensitivity
 
     assert (sensitivity.value, sensitivity.low) == (1, pytest.approx(0.9404, abs=1e-4))
+
+
+def test_years_are_not_rounded_to_decades_and_an_unknown_one_leaves_the_rest_numbers():
+    probability = scores(1.5, 1)
+    years = ["Not Collected", *(str(2001 + n % 15) for n in range(1, COUNT))]
+
+    groups = figures(probability, probability, year=years).splits["year"]
+
+    assert (groups[0].name, groups[2].name) == ("1: up to 2006", "3: over 2011")
