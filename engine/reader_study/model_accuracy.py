@@ -16,7 +16,7 @@ from lesionlens.engine.statistics.metrics import Interval, auc_interval, share_i
 
 @dataclass(frozen=True)
 class ModelAccuracy:
-    """Intervals resample whole cases, since several readers click the same place."""
+    """Intervals take the case as the unit, since several readers click the same place."""
 
     on_lesions: int
     elsewhere: int

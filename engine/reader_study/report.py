@@ -111,7 +111,7 @@ def _model(results: Results) -> Iterator[str]:
         yield table(["Score that the reader saw", "Places that lay on a lesion"], rows)
     if accuracy.auc and accuracy.sensitivity and accuracy.specificity:
         yield table(
-            ["Measure", "Model (95% CI, resampling cases)", "Calling every candidate a lesion"],
+            ["Measure", "Model (95% CI, by case)", "Calling every candidate a lesion"],
             [
                 ("AUC", _interval(accuracy.auc), "0.500"),
                 ("Sensitivity at its threshold", _interval(accuracy.sensitivity), "1.000"),
