@@ -16,6 +16,7 @@ _FAILURES: tuple[type[Exception], ...] = tuple(
     if isinstance(each, type) and issubclass(each, Exception)
 )
 """ONNX Runtime's errors have no base of their own."""
+_SHAPES_BYTES = 2**20
 
 
 class OnnxRuntime:
@@ -46,7 +47,7 @@ class OnnxRuntime:
         provider, settings = _provider(device)
         try:
             self._session = onnxruntime.InferenceSession(
-                _freed(graph.read_bytes(), free_size),
+                _freed(graph, free_size),
                 options,
                 providers=[(provider, settings)],
                 enable_fallback=0,  # it would print on standard output, and go on without the GPU
@@ -85,7 +86,7 @@ def _provider(device: str) -> tuple[str, dict[str, str]]:
     }
 
 
-def _freed(graph: bytes, size: Sequence[int]) -> bytes:
+def _freed(graph: Path, size: Sequence[int]) -> bytes:
     """The graph without the lengths of these axes in the shapes that it declares.
 
     Each length moves to a field that ONNX does not have, which protobuf skips. The onnx package
@@ -96,4 +97,7 @@ def _freed(graph: bytes, size: Sequence[int]) -> bytes:
         lengths = (bytes([n] if n < 128 else [n % 128 + 128, n // 128]) for n in size)
         return b"".join(bytes([0x0A, 1 + len(each), field << 3]) + each for each in lengths)
 
-    return graph.replace(axes(field=1), axes(field=15)) if size else graph
+    # The shapes follow the weights, which a search would go through while holding the interpreter.
+    with graph.open("rb") as file:
+        weights, rest = file.read(max(graph.stat().st_size - _SHAPES_BYTES, 0)), file.read()
+    return b"".join((weights, rest.replace(axes(field=1), axes(field=15)) if size else rest))
