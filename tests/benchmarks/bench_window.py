@@ -75,7 +75,10 @@ def test_stalls(figure, example, home, kind):
     folder, lesion_mm = example(kind)
     stall_ms = in_a_new_process(home, "stalls", folder, *lesion_mm)
     figure(f"Longest stall while {folder.name} loads", stall_ms["load"], "ms", at_most=100)
-    for stage, key in (("the gland is found", "settle"), ("a model loads", "load_a_model")):
+    for stage, key in (
+        ("the rest, with a gland, gets ready", "settle"),
+        ("a model loads", "load_a_model"),
+    ):
         figure(f"Longest stall while {stage}, {folder.name}", stall_ms[key], "ms", at_most=100)
     figure(f"Longest stall in a first click, {folder.name}", stall_ms["predict"], "ms", at_most=100)
 

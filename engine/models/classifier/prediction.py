@@ -202,10 +202,13 @@ class Prediction(Record):
         """The sentences to print with every result."""
         standing = self.standing
         caveat = "; optimistic, as it also chose the settings" if standing.optimistic else ""
+        accuracy = f"Validation {self.accuracy}{caveat}."
+        if standing.ci[0] <= 0.5:  # its scores mean nothing, low or high
+            return accuracy, RESEARCH_ONLY
         return (
             f"Of all validation findings, {standing.base_rate:.0%} {outcome_words(self.classes)}.",
             limits_in_words(standing.bands, standing.threshold),
-            f"Validation {self.accuracy}{caveat}.",
+            accuracy,
             standing.caution or usual_caution(self.classes),
             RESEARCH_ONLY,
         )

@@ -104,7 +104,7 @@ def test_the_text_holds_the_number_only_if_there_is_a_verdict(cli, study, monkey
     sound, weak = (cli("predict", study, "--at=0,0,0", "--model", m).out for m in ("spot", "weak"))
     assert re.search(r"Low score \(0\.\d\d\)\. In validation, 26% of such findings", sound)
     assert "no better than chance" in weak
-    assert " score (" not in weak
+    assert " score (" not in weak and "low score" not in weak.lower()
     assert all("research use only" in text for text in (sound, weak))
 
 
