@@ -89,6 +89,7 @@ def _read(visits, openings, actions_each, rng):
             window.saving.delete_work()  # or a signature would refuse every later edit
             state.score_first = False
             if opening < len(visits):
+                _run_each_model(window, visit)
                 _calmly(window, visit, rng, left.reached)
             state.click_requested.emit(visit.lesion_mm)
             for _ in range(actions_each):
@@ -102,6 +103,16 @@ def _read(visits, openings, actions_each, rng):
         window.opening.open(visit.folder)  # the window closes in mid-job too
         spin(rng.randrange(150))
     return left
+
+
+def _run_each_model(window, visit):
+    """A model stays loaded, so one that chance first chose late would look like a leak."""
+    state = window.state
+    wait_until_settled(window)
+    state.click_requested.emit(visit.lesion_mm)
+    for model in (*state.models, state.model):
+        state.model = model
+        wait_until_settled(window)
 
 
 def _calmly(window, visit, rng, reached):
