@@ -58,7 +58,7 @@ def cut_patch(exam: Exam, lesion: Lesion, recipe: PatchRecipe) -> Patch:
     planes: list[Volume] = []
     doubts, notes = list(images.doubts), list(images.notes)
     if recipe.needs_gland:
-        doubts += assumptions.gland_doubts(exam.gland, centre_mm)
+        doubts += assumptions.gland_doubts(exam, centre_mm)
     for channel in recipe.channels:
         volume = images.volumes[channel.role]
         doubts += assumptions.image_doubts(volume, channel, centre_mm)

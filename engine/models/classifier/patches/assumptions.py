@@ -6,11 +6,13 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import ndimage
 
+from lesionlens.engine.anatomy.gland import why_outside
 from lesionlens.engine.doubts import Code, Doubt
+from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.geometry import Grid, Point
 from lesionlens.engine.imaging.roles import PET_ROLES, ROLE_NAMES, Role
 from lesionlens.engine.imaging.volume import Mask, Volume
-from lesionlens.engine.lesions.shapes import distances_mm, filled, largest_axial_diameter
+from lesionlens.engine.lesions.shapes import filled, largest_axial_diameter
 from lesionlens.engine.models.classifier.patches.planes import projected, square_plane
 from lesionlens.engine.models.classifier.recipe import Channel, Range
 
@@ -18,8 +20,6 @@ _STEEPEST_DEGREES = 35
 _SLACK = 1.02  # for rounding in headers
 _NEAR_GAP_MM = 5.0
 """A click that lies closer to a missing slice may be on the mere edge of its lesion."""
-_BEYOND_GLAND_MM = 6.0
-"""Allows for a tumour that extends beyond the gland, and for the error of the gland's outline."""
 _LEAST_COVERED = 0.9
 _LUNG_HU = (-990, -450)
 _LEAST_LUNG_SHARE = 0.12
@@ -86,21 +86,14 @@ def coverage_doubts(volume: Volume, role: Role, plane: Grid, centre_mm: Point) -
         )
 
 
-def gland_doubts(gland: Mask | None, centre_mm: Point) -> Iterator[Doubt]:
-    if gland is None or gland.is_empty:
+def gland_doubts(exam: Exam, centre_mm: Point) -> Iterator[Doubt]:
+    if exam.gland is None or exam.gland.is_empty:
         yield Doubt(
             Code.NO_GLAND,
             "The prostate has no outline, and the model takes its intensity scale from the gland.",
         )
-        return
-    box = gland.grid.box_around(centre_mm, _BEYOND_GLAND_MM)
-    near_mm = distances_mm(gland.grid.cropped(box), centre_mm)[gland.data[box]]
-    if not np.any(near_mm <= _BEYOND_GLAND_MM):
-        yield Doubt(
-            Code.OUTSIDE_GLAND,
-            f"This point lies more than {_BEYOND_GLAND_MM:g} mm outside the prostate's outline, "
-            "and the model knows lesions of the prostate only.",
-        )
+    elif outside := why_outside(exam, centre_mm):
+        yield outside
 
 
 def size_doubts(mask: Mask, known_mm: Range) -> Iterator[Doubt]:

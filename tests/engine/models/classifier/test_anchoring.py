@@ -13,6 +13,7 @@ from lesionlens.engine.errors import InputError
 from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.volume import Mask
 from lesionlens.engine.lesions.lesion import Lesion
+from lesionlens.engine.lesions.outline import outline
 from lesionlens.engine.lesions.shapes import ball, distances_mm
 from lesionlens.engine.models.classifier.patches import cut_patch
 from lesionlens.engine.models.classifier.recipe import (
@@ -173,6 +174,15 @@ def test_without_a_gland_the_patch_is_sensible_and_doubted(scene, recipe):
 def test_a_point_may_lie_a_little_outside_the_gland_but_not_far(scene, direction):
     near, far = (cut(scene, tuple(np.multiply(direction, away_mm))) for away_mm in (22, 25.5))
     assert (codes(near), codes(far)) == ([], [Code.OUTSIDE_GLAND])
+
+
+@pytest.mark.parametrize("direction", [(1, 0, 0), (0, -1, 0), (0.6, 0, 0.8)])
+def test_the_outline_and_the_model_agree_on_what_is_outside_the_gland(scene, direction):
+    points_mm = [tuple(np.multiply(direction, away_mm)) for away_mm in np.arange(21, 26, 0.25)]
+    outlined = [outline(scene, point_mm).warnings[0].code for point_mm in points_mm]
+    outside = [code == Code.OUTSIDE_GLAND for code in outlined]
+    assert [Code.OUTSIDE_GLAND in codes(cut(scene, each)) for each in points_mm] == outside
+    assert set(outside) == {True, False}
 
 
 def test_an_edited_gland_sets_a_new_scale_and_an_odd_one_is_noted(scene):
