@@ -49,9 +49,10 @@ egfr-ct)
         --pretrain-on "$data/nodules/cohort.csv" --versus "$work/imagenet-start" --split-by site
     ;;
 schedules)
-    # The second run needs a GPU. It prints its gain over the first, on the same folds.
-    set -- "$data/nodules/cohort.csv" --preset lung-nodule --no-radiomics
+    # Each later run prints its gain over the first, on the same folds. The last needs a GPU.
+    set -- "$data/nodules/cohort.csv" --preset lung-nodule --no-radiomics --inner-folds 2
     run short-schedule "$@"
+    run articles-epochs "$@" --pretrain-epochs 200 --epochs 100 --versus "$work/short-schedule"
     run articles-schedule "$@" --schedule article --versus "$work/short-schedule"
     exit
     ;;
