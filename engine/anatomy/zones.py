@@ -27,13 +27,6 @@ class Zone(StrEnum):
 
 
 ZONES = tuple(Zone)
-ZONE_NAMES = {
-    Zone.PZ: "peripheral zone",
-    Zone.TZ: "transition zone",
-    Zone.CZ: "central zone",
-    Zone.AFS: "anterior fibromuscular stroma",
-}
-
 _HORSESHOE = ((0, 45, 90, 120, 145), (0.85, 1.1, 0.7, 0.35, 0.0))
 """The peripheral zone's relative thickness, by degrees from the back."""
 _TAPER = ((0.0, 0.25, 0.6, 1.0), (1.6, 1.1, 1.0, 0.7))

@@ -109,6 +109,11 @@ class Mask:
         return not self.data.any()
 
     @property
+    def content(self) -> tuple[Grid, bytes]:
+        """Equal for the same voxels on the same grid. Masks themselves compare by identity."""
+        return self.grid, self.data.tobytes()
+
+    @property
     def volume_ml(self) -> float:
         return int(np.count_nonzero(self.data)) * self.grid.voxel_ml
 

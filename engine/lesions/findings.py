@@ -101,13 +101,13 @@ class Findings:
         return self._reported() == other._reported()
 
     def _reported(self) -> object:
-        def voxels(mask: Mask | None) -> object:
-            return mask and (mask.grid, mask.data.tobytes())
-
         rulers = self.rulers if self.report.with_rulers else ()
         rest = replace(self, lesions=(), gland=None, rulers=rulers, signature=None, imported=())
-        lesions = [vars(each) | {"mask": voxels(each.mask), "pathology": ""} for each in self.kept]
-        return rest, lesions, voxels(self.gland)
+        lesions = [
+            vars(each) | {"mask": each.mask and each.mask.content, "pathology": ""}
+            for each in self.kept
+        ]
+        return rest, lesions, self.gland and self.gland.content
 
     @property
     def gland_ml(self) -> float | None:

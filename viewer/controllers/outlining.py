@@ -40,11 +40,8 @@ def outline_work(
 
 def _kept_at(lesion: Lesion, findings: Findings) -> Lesion | None:
     """The reader's lesion that has the very same voxels."""
-
-    def voxels(of: Lesion) -> object:
-        return of.mask and (of.mask.grid, of.mask.data.tobytes())
-
-    return next((each for each in findings.kept if voxels(each) == voxels(lesion)), None)
+    own = lesion.mask and lesion.mask.content
+    return next((each for each in findings.kept if (each.mask and each.mask.content) == own), None)
 
 
 def _import(progress: Progress) -> None:

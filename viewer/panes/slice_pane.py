@@ -262,10 +262,7 @@ class SlicePane(ImagePane):
                 marks.sphere(sphere)
         elif scene.layer.space == PRIOR and display.outlines:
             for lesion in state.prior_lesions:
-                mask = lesion.mask
-                edge = (
-                    self.cached((mask, plane), partial(outline_of, mask, plane)) if mask else None
-                )
+                edge = outline_of(lesion.mask, plane) if lesion.mask else None
                 marks.lesion(lesion, edge, selected=lesion.id == state.selected_id)
             marks.names()
         if scene.has_findings and state.tool in _BRUSHES and self.pointer:

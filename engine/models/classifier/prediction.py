@@ -55,6 +55,10 @@ class Standing(Record):
     """Empty in a result that was saved before cards had one."""
     bands: Bands | None = None
 
+    @property
+    def beats_chance(self) -> bool:
+        return self.ci[0] > 0.5
+
     def band(self, probability: float) -> Band:
         if self.bands:
             return self.bands.band(probability)
@@ -129,7 +133,7 @@ class Prediction(Record):
     @property
     def reasons(self) -> tuple[Doubt, ...]:
         """Why there is no verdict; empty if there is one."""
-        if self.standing.ci[0] > 0.5:
+        if self.standing.beats_chance:
             return self.doubts
         return (
             Doubt(Code.AT_CHANCE, f"This model is no better than chance: {self.accuracy}."),
@@ -203,7 +207,7 @@ class Prediction(Record):
         standing = self.standing
         caveat = "; optimistic, as it also chose the settings" if standing.optimistic else ""
         accuracy = f"Validation {self.accuracy}{caveat}."
-        if standing.ci[0] <= 0.5:  # its scores mean nothing, low or high
+        if not standing.beats_chance:  # its scores mean nothing, low or high
             return accuracy, RESEARCH_ONLY
         return (
             f"Of all validation findings, {standing.base_rate:.0%} {outcome_words(self.classes)}.",
