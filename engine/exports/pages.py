@@ -58,6 +58,12 @@ class Pages(FPDF):
         self._fallbacks: list[str] = []
         self.add_page()
 
+    def close(self) -> None:
+        """fpdf2 keeps each font's file open until `output`, which a cancel never reaches."""
+        for font in self.fonts.values():
+            if isinstance(font, TTFFont):
+                font.close()
+
     def header(self) -> None:
         self.set_y(9)
         with self.use_font_face(SMALL):

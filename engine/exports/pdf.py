@@ -1,5 +1,6 @@
 """The PDF: the reader's report with its map and key images, then the model's section."""
 
+from contextlib import closing
 from datetime import UTC, datetime
 
 from lesionlens.engine.exports import figures, follow_up, text
@@ -37,24 +38,25 @@ def make_pdf(case: ExportedCase, progress: Progress = silent) -> bytes:
     said, status = text.document_of(case), text.status_of(case)
     patient = (value for name, value in said.identity if name not in ("Study", "Sex, age"))
     header = " · ".join([f"{said.title} ({status})", *patient])
-    pages = Pages(header=header, footer=text.disclaimer(case))
-    pages.set_title(said.title)
-    pages.set_creator("LesionLens")
-    if case.hide_identity:
-        pages.set_creation_date(datetime(1970, 1, 1, tzinfo=UTC))  # today is often the study's date
-    elif signature := case.findings.signature:
-        pages.set_creation_date(signature.at)
-    by_id = {entry.lesion.id: entry for entry in case.entries}
-    entries = [by_id[words.id] for words in said.lesions]
-    _head(pages, case, said)
-    _findings(pages, case, said, entries)
-    _follow_up(pages, case, said)
-    for done, entry in enumerate(entries):
-        progress("Drawing the report", done, len(entries))
-        _key_images(pages, case, entry, with_mip=case.exam.kind == "petct" and not done)
-    _models(pages, case, said, entries, progress)
-    progress("Writing the report", 0, 0)
-    return bytes(pages.output())
+    with closing(Pages(header=header, footer=text.disclaimer(case))) as pages:
+        pages.set_title(said.title)
+        pages.set_creator("LesionLens")
+        if case.hide_identity:
+            # Today is often the study's date.
+            pages.set_creation_date(datetime(1970, 1, 1, tzinfo=UTC))
+        elif signature := case.findings.signature:
+            pages.set_creation_date(signature.at)
+        by_id = {entry.lesion.id: entry for entry in case.entries}
+        entries = [by_id[words.id] for words in said.lesions]
+        _head(pages, case, said)
+        _findings(pages, case, said, entries)
+        _follow_up(pages, case, said)
+        for done, entry in enumerate(entries):
+            progress("Drawing the report", done, len(entries))
+            _key_images(pages, case, entry, with_mip=case.exam.kind == "petct" and not done)
+        _models(pages, case, said, entries, progress)
+        progress("Writing the report", 0, 0)
+        return bytes(pages.output())
 
 
 def _head(pages: Pages, case: ExportedCase, said: Document) -> None:

@@ -2,6 +2,7 @@ import csv
 import re
 from dataclasses import replace
 
+import psutil
 import pydicom
 import pytest
 from matplotlib import font_manager
@@ -26,6 +27,7 @@ from lesionlens.engine.imaging.study import Choices
 from lesionlens.engine.lesions.findings import Findings
 from lesionlens.engine.lesions.pirads import PiradsScores
 from lesionlens.engine.lesions.shapes import ball
+from lesionlens.engine.progress import Cancelled
 from tests.support.work import prediction_at
 
 
@@ -60,6 +62,23 @@ def test_a_verdict_goes_everywhere_and_a_withheld_one_leaves_only_its_reason(mri
         assert not re.search(r"0\.6871|(is|score) 0\.69", text)
         assert "ID-4711" in text
         assert "Phantom" in text
+
+
+@pytest.mark.parametrize("last", ["Drawing the report", "Writing the report"])
+def test_a_cancelled_report_leaves_no_font_open(mri, last):
+    def open_fonts():
+        return {each.fd for each in psutil.Process().open_files() if each.path.endswith(".ttf")}
+
+    def cancel(stage, *_):
+        if stage == last:
+            opened.update(open_fonts() - before)
+            raise Cancelled
+
+    make_pdf(mri)  # matplotlib keeps its own fonts open from now on
+    before, opened = open_fonts(), set()
+    with pytest.raises(Cancelled):
+        make_pdf(mri, cancel)
+    assert opened and open_fonts() <= before
 
 
 def test_model_results_stand_apart_from_the_readers_findings(mri, written):
