@@ -102,6 +102,8 @@ class WebSession:
 
     def _watch(self, reply: requests.Response, **_: object) -> None:
         """requests calls this once a reply's head is there, and before its body is read."""
+        if self.reply.raw:
+            self.reply.close()  # nobody reads a refusal's body, so it still holds its connection
         self.reply = reply
         if self._is_closed:  # it comes after a cancel
             reply.close()

@@ -1,11 +1,14 @@
 """DICOMweb with archives that misbehave."""
 
 import base64
+import gc
 import logging
 import re
 import threading
 from dataclasses import replace
+from urllib.parse import urlsplit
 
+import psutil
 import pytest
 from pydicom import DataElement, config
 
@@ -147,12 +150,16 @@ def test_an_earlier_copy_is_replaced_only_by_a_whole_one(tmp_path):
     assert len(list(folder.iterdir())) == 5
 
 
-def test_an_archive_that_refuses_any_syntax_is_asked_for_the_default(tmp_path):
-    def picky(request):
-        return (406, {}, b"") if "transfer-syntax" in request.headers["Accept"] else whole(request)
+def test_an_archive_that_refuses_any_syntax_is_asked_for_the_default(tmp_path, request):
+    def picky(asked):
+        return (406, {}, b"") if "transfer-syntax" in asked.headers["Accept"] else whole(asked)
 
+    request.addfinalizer(gc.enable)
+    gc.disable()  # or the collector might close the refusal's connection for us
     with web_archive(one_study(picky)) as node:
         assert client.retrieve(node, dicom.STUDY_UID, tmp_path).files == 4
+        called = [each.raddr.port for each in psutil.Process().net_connections() if each.raddr]
+    assert urlsplit(node.address).port not in called
 
 
 def test_a_study_past_the_limit_is_refused(tmp_path, monkeypatch):
