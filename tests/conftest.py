@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shutil
@@ -68,6 +69,13 @@ def _no_leaked_thread():
     for thread in started:
         thread.join(5)
     assert not [each.name for each in started if each.is_alive()], "threads were left running"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _no_leaked_file():
+    """A file or socket that was left open warns when it is collected: here, not in a later test."""
+    yield
+    gc.collect()
 
 
 @dataclass(frozen=True)

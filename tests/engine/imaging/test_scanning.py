@@ -71,6 +71,7 @@ def test_a_disc_gives_every_image_once(tmp_path, fault):
     for path in save(tmp_path / "source", images):
         disc.add(path)
     disc.write(tmp_path / "disc")
+    disc._stage["t"].cleanup()  # a FileSet has no public way to remove its temporary folder
     index = tmp_path / "disc/DICOMDIR"
     if fault == "damaged":
         index.write_bytes(index.read_bytes()[:500])
