@@ -14,6 +14,7 @@ from scipy import ndimage
 from lesionlens.engine.anatomy.gland import frame_of
 from lesionlens.engine.anatomy.location import locate
 from lesionlens.engine.anatomy.zones import Zone, zone_masks
+from lesionlens.engine.assessment import predict
 from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.files.formats import read_volume
 from lesionlens.engine.imaging.geometry import as_point
@@ -27,6 +28,8 @@ from lesionlens.engine.lesions.outline import outline
 from lesionlens.engine.lesions.peaks import peaks
 from lesionlens.engine.lesions.preparing import prepare
 from lesionlens.engine.lesions.shapes import ball, deepest_point_mm
+from lesionlens.engine.models.catalog import find_model
+from lesionlens.engine.models.predictor import Predictor
 from lesionlens.engine.models.segmenter.gland import with_gland
 from lesionlens.engine.statistics.metrics import mean_interval, share_interval
 from tests.support.glands import dice, ellipsoid, restacked
@@ -190,8 +193,9 @@ def test_outlines(cases, compared, figure):
     compared("Dice of generated lesions in the gland, optimistic", rows, "no gland")
 
 
-def test_clicks_away_from_findings(cases, compared):
-    random, clicks = np.random.default_rng(0), []
+def test_clicks_away_from_findings(cases, compared, figure):
+    random, clicks, is_high = np.random.default_rng(0), [], []
+    predictor = Predictor(find_model("prostate-significance"), "cpu")
     for case in cases:
         points_mm = [
             point_mm
@@ -202,6 +206,10 @@ def test_clicks_away_from_findings(cases, compared):
         for point_mm in points_mm[:15]:
             exams = case.exam, without_gland(case.exam)
             clicks.append((case.name, [outline(exam, point_mm) for exam in exams]))
+            result = predict(predictor, case.exam, outline(case.exam, point_mm))
+            is_high.append(result.reliable and result.band == "high")
+    share = share_interval(np.array(is_high), [name for name, _ in clicks])
+    figure("Clicks 15 mm from any finding in the high band", share.value, "", beside=str(share))
     for work, judge in {
         "give a marker": lambda lesion: lesion.is_marker,
         "outline over 4 mL": lambda lesion: lesion.mask.volume_ml > 4,
