@@ -39,6 +39,10 @@ def with_adc_times(exam, factor):
     return scanners.with_volume(exam, "adc", data=factor * exam.volumes["adc"].data)
 
 
+def unlabelled(exam, b_value):
+    return scanners.with_volume(scanners.with_computed_b(exam, b_value), "dwi", b_value=None)
+
+
 # These keep the gland that was found in the study as it is.
 CHANGES = {
     "120 mm, noise in the zeros of ADC and DWI": lambda exam: scanners.with_noisy_dwi(
@@ -47,6 +51,8 @@ CHANGES = {
     "pixels of 0.35 and 1.1 mm": lambda exam: scanners.with_pixels(exam, t2=0.35, adc=1.1, dwi=1.1),
     "pixels of 0.8 and 2.6 mm": lambda exam: scanners.with_pixels(exam, t2=0.8, adc=2.6, dwi=2.6),
     "computed b2000": lambda exam: scanners.with_computed_b(exam, 2000),
+    "computed b800, without its b-value": lambda exam: unlabelled(exam, 800),
+    "computed b2000, without its b-value": lambda exam: unlabelled(exam, 2000),
     "ADC 15% lower": lambda exam: with_adc_times(exam, 0.85),
     "ADC 15% higher": lambda exam: with_adc_times(exam, 1.15),
 }
@@ -135,6 +141,12 @@ def test_ranks_within_the_studys_own_volumes(predictor, exams, findings, compare
 @pytest.mark.parametrize("change", CHANGES)
 def test_other_protocols(exams, compare, change):
     compare(change, {study: CHANGES[change](exam) for study, exam in exams.items()}, kept=70)
+
+
+@pytest.mark.parametrize("b_value", [50, 400])
+def test_a_low_b_without_its_b_value(exams, compare, b_value):
+    altered = {study: unlabelled(exam, b_value) for study, exam in exams.items()}
+    compare(f"computed b{b_value}, without its b-value", altered)
 
 
 def test_acquired_images_with_their_own_noise(shared, exams, compare):

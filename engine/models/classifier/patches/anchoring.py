@@ -9,7 +9,11 @@ from lesionlens.engine.imaging.exam import Exam
 from lesionlens.engine.imaging.roles import ROLE_NAMES, Role
 from lesionlens.engine.imaging.volume import Mask, Volume
 from lesionlens.engine.lesions.shapes import ball
-from lesionlens.engine.models.classifier.patches.diffusion import diffusion_doubts, matched
+from lesionlens.engine.models.classifier.patches.diffusion import (
+    diffusion_doubts,
+    low_b_doubts,
+    matched,
+)
 from lesionlens.engine.models.classifier.patches.medians import median_in
 from lesionlens.engine.models.classifier.patches.planes import upright
 from lesionlens.engine.models.classifier.recipe import Channel, PatchRecipe
@@ -50,6 +54,10 @@ def _anchor(exam: Exam, recipe: PatchRecipe) -> Anchored:
     gland = _gland_or_stand_in(exam)
     doubts: list[Doubt] = []
     notes = [doubt for doubt in exam.gland_doubts if doubt.code == Code.GLAND]
+    if Role.DWI in volumes and Role.ADC in exam.volumes:
+        has_limits = any(channel.b_values for channel in recipe.channels)
+        if volumes[Role.DWI].b_value is None or not has_limits:
+            doubts += low_b_doubts(volumes[Role.DWI], placed(Role.ADC), gland)
     if recipe.diffusion:
         dwi, adc = volumes[Role.DWI], volumes[Role.ADC]
         doubts += diffusion_doubts(dwi, adc, gland, recipe.diffusion)

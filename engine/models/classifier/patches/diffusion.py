@@ -18,6 +18,7 @@ from lesionlens.engine.models.classifier.recipe import Diffusion
 
 _FASTEST_ADC = 4000.0
 """Above free water's. It keeps the exponential of a wild value finite."""
+_LOWEST_HIGH_B = 800.0
 
 
 def matched(dwi: Volume, adc: Volume, gland: Mask, like: Diffusion) -> tuple[Volume, Volume]:
@@ -50,6 +51,22 @@ def diffusion_doubts(dwi: Volume, adc: Volume, gland: Mask, like: Diffusion) -> 
             Code.ADC_VALUES,
             f"The prostate's median ADC is {median:.0f}, where {least:g} to {most:g} × {ADC_UNIT} "
             "is expected. Check the map's unit, and that it is an ADC map.",
+        )
+
+
+def low_b_doubts(dwi: Volume, adc: Volume, gland: Mask) -> Iterator[Doubt]:
+    """Watery tissue is the brightest at a low b-value, and dark at a high one."""
+    if (dwi.b_value or 0) >= _LOWEST_HIGH_B:
+        return
+    decay = adc.resampled(dwi.grid).data
+    usable = gland.resampled(dwi.grid).data & (decay > 0) & (decay < _FASTEST_ADC)
+    usable &= (dwi.data > 0) & np.isfinite(dwi.data)
+    if usable.sum() > 1 and np.cov(decay[usable], np.log(dwi.data[usable]))[0, 1] > 0:
+        stating = ", or state the b-value in an image file's name, as in dwi_b800.nii.gz"
+        yield Doubt(
+            Code.B_VALUE,
+            "The DWI looks like a low-b image: the gland is brighter where its ADC is higher. "
+            f"Choose the high-b image{stating * (dwi.b_value is None)}.",
         )
 
 

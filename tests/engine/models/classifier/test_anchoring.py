@@ -121,6 +121,21 @@ def test_an_unknown_b_is_noted(scene):
     assert (patch.doubts, [note.code for note in patch.notes]) == ((), [Code.B_VALUE])
 
 
+@pytest.mark.parametrize("recipe", [PROSTATEX, PROSTATEX.only("t2", "dwi"), PROSTATE_CENTRED])
+@pytest.mark.parametrize(("b_value", "doubts"), [(50, [Code.B_VALUE]), (800, [])])
+def test_an_unknown_b_is_doubted_where_the_images_show_that_it_is_low(
+    shared, real, recipe, b_value, doubts
+):
+    dwi = replace(acquired_dwi(shared, STUDY)[b_value], b_value=None)
+    exam = replace(real, volumes={**real.volumes, "dwi": dwi})
+    assert codes(cut_patch(exam, KNOWN, recipe)) == doubts
+
+
+@pytest.mark.parametrize("recipe", [PROSTATEX, PROSTATE_CENTRED])
+def test_a_stated_low_b_is_doubted_once_whether_or_not_the_recipe_has_limits(scene, recipe):
+    assert codes(cut(scanners.with_computed_b(scene, 50), recipe=recipe)) == [Code.B_VALUE]
+
+
 @pytest.mark.parametrize("pixels_mm", [{"t2": 0.4, "adc": 1, "dwi": 1}, {"adc": 2.6, "dwi": 1.5}])
 def test_other_pixels_give_nearly_the_same_patch(real, pixels_mm):
     patch = cut_patch(scanners.with_pixels(real, **pixels_mm), KNOWN, PROSTATEX)
