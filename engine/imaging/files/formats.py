@@ -3,6 +3,7 @@
 import gzip
 import importlib
 import math
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,6 +31,7 @@ SUFFIXES = tuple(_FORMATS)
 _DAMAGE = (EOFError, LookupError, ValueError, OverflowError, gzip.BadGzipFile, zlib.error)
 _MOST_SLANT = 2e-3
 """The cosine between two axes that counts as square: about a tenth of a degree."""
+_WRITTEN_B = re.compile(rf"{Output.VOLUME.signature}, b = (\d+(?:\.\d+)?)")
 
 
 def image_suffix(path: Path) -> str:
@@ -56,6 +58,8 @@ class FileLayout(NamedTuple):
     notes: tuple[Doubt, ...]
     voxel_file: Path
     """The file itself, unless it is a header alone."""
+    b_value: float | None
+    """As `write_volume` records it. The formats have no field for one."""
 
 
 def read_layout(path: Path) -> FileLayout:
@@ -69,7 +73,9 @@ def read_layout(path: Path) -> FileLayout:
     guess = "The file does not say how it lies in the patient: left and right are a guess."
     remarks = ("" if header.is_placed else guess, header.remark)
     notes = tuple(Doubt(Code.GEOMETRY, remark) for remark in remarks if remark)
-    return FileLayout(grid, header.volumes, header.is_placed, notes, header.voxel_file)
+    written = _WRITTEN_B.fullmatch(header.description)
+    b_value = float(written[1]) if written else None
+    return FileLayout(grid, header.volumes, header.is_placed, notes, header.voxel_file, b_value)
 
 
 def read_arrays(path: Path) -> tuple[NDArray[Any], Grid]:
@@ -114,14 +120,15 @@ def _as_volume(data: NDArray[Any], grid: Grid, *, copy: bool = True) -> Volume:
 
 
 def write_volume(volume: Volume, path: Path) -> None:
-    write_array(volume.data, volume.grid, path, Output.VOLUME)
+    b_value = "" if volume.b_value is None else f", b = {volume.b_value:g}"
+    write_array(volume.data, volume.grid, path, Output.VOLUME.signature + b_value)
 
 
-def write_array(data: NDArray[Any], grid: Grid, path: Path, kind: Output | None = None) -> None:
+def write_array(data: NDArray[Any], grid: Grid, path: Path, description: str = "") -> None:
     """Write a (slice, row, column) array in its own type, in the format that the name asks for."""
     suffix_to_write(path)
     with replacing(path) as draft:
-        _format(path).write(data, grid, draft, kind.signature if kind else "")
+        _format(path).write(data, grid, draft, description)
 
 
 def _format(path: Path) -> ModuleType:

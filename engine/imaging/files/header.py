@@ -30,6 +30,7 @@ class Header:
     """Whether the file says how it lies in the patient."""
     remark: str = ""
     """What else is doubtful about its geometry."""
+    description: str = ""
 
 
 def spatial_shape(sizes: list[int]) -> Index:

@@ -45,7 +45,8 @@ def read_header(path: Path) -> Header:
     size_bytes = _offset(header) + math.prod(sizes) * header.get_data_dtype().itemsize
     least = least_bytes(size_bytes, packed=_is_packed(path))
     shape, steps_mm = spatial_shape(sizes), affine[:3, 2::-1].T
-    return Header(shape, volumes, affine[:3, 3], steps_mm, path, least, is_placed, remark)
+    words = header["descrip"].item().decode("latin-1")
+    return Header(shape, volumes, affine[:3, 3], steps_mm, path, least, is_placed, remark, words)
 
 
 def read_voxels(path: Path, count: int = 0) -> NDArray[Any]:

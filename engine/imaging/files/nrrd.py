@@ -50,6 +50,7 @@ def read_header(path: Path) -> Header:
         least_bytes(math.prod(sizes), packed=fields["encoding"] != "raw") if is_bounded else 0,
         signs is not None and "space directions" in fields,
         "" if is_sized else "The file gives no voxel size: sizes count voxels, not millimetres.",
+        fields.get("content", ""),
     )
 
 

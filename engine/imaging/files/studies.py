@@ -109,7 +109,7 @@ def image_series(path: Path, *roles: str) -> Series:
         is_misnamed = len(roles) > 1 or (roles == (Role.ADC,) and count > 1)
         roles = ("",) * count if is_misnamed else roles * count
     is_diffusion = roles[0] == Role.DWI and not is_channels
-    b_values = _b_values(path, count) if is_diffusion else [None] * count
+    b_values = _b_values(path, count, layout.b_value) if is_diffusion else [None] * count
     if is_diffusion and count > 1 and b_values[0] is None:
         guess = "No .bval file gives its b-values, so the last volume is taken as the highest."
         notes += (Doubt(Code.B_VALUE, guess),)
@@ -173,8 +173,8 @@ def _home(study: Study) -> tuple[Path, str]:
     return path, " ".join(words_of(study.patient.id)) if series.is_dicom else case_of(path)
 
 
-def _b_values(path: Path, count: int) -> Sequence[float | None]:
-    """From the .bval file that converters write beside the image, or else from its name."""
+def _b_values(path: Path, count: int, written: float | None) -> Sequence[float | None]:
+    """From the .bval file that converters write beside the image, its name, or else its header."""
     try:
         values = [float(b) for b in path.with_name(f"{stem(path)}.bval").read_bytes().split()]
     except (OSError, ValueError):
@@ -182,7 +182,7 @@ def _b_values(path: Path, count: int) -> Sequence[float | None]:
     # A calculated image bears the name and the b-values of its source, which are lower.
     if says(stem(path), CALCULATED_B_WORDS):
         values = [b for b in values if b > HIGHEST_FITTED_B]
-    return values if len(values) == count else [None] * count
+    return values if len(values) == count else [written if count == 1 else None] * count
 
 
 def _sample(path: Path) -> bytes:

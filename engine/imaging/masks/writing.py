@@ -22,4 +22,4 @@ def write_labels(masks: Sequence[Mask], path: Path, grid: Grid) -> None:
     for label, mask in reversed(list(enumerate(masks, 1))):
         box = grid.box_around(mask.grid.corners_mm)
         labels[box][mask.resampled(grid.cropped(box)).data] = label
-    write_array(labels, grid, path, Output.MASK)
+    write_array(labels, grid, path, Output.MASK.signature)

@@ -40,6 +40,25 @@ def convert(cli, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("name", "options", "b_value"),
+    [
+        ("dwi.nii.gz", ["--b=800"], 800),
+        ("dwi.nrrd", ["--b=800"], 800),
+        ("dwi.nii", ["--aligned"], 1400),
+        ("dwi_b1500.nii", [], 1500),
+    ],
+)
+def test_a_dwi_keeps_its_b_value_unless_its_name_gives_another(
+    cli, archive, tmp_path, name, options, b_value
+):
+    for _ in range(2):  # the second replaces the first
+        assert (
+            cli("convert", archive, *MRI, "--role=dwi", *options, "-o", tmp_path / name).status == 0
+        )
+    assert open_exam(tmp_path)[1].volumes["dwi"].b_value == b_value
+
+
+@pytest.mark.parametrize(
     ("choice", "value"),
     [
         ((*MRI, "--role", "adc"), 750),
