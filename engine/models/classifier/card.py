@@ -32,6 +32,10 @@ MOST_CLASSES = 8
 _MOST_COHORT_ROWS = 600
 
 
+def is_above_chance(auc_ci: tuple[float, float]) -> bool:
+    return auc_ci[0] > 0.5
+
+
 class Architecture(Record):
     backbone: str = Field(default="efficientnet_b0", pattern=r"^[\w.-]+$")
     """A timm name. Hub prefixes are refused: opening a model never uses the network."""
@@ -99,7 +103,7 @@ class Validation(Record):
 
     @property
     def beats_chance(self) -> bool:
-        return self.ci[0] > 0.5
+        return is_above_chance(self.ci)
 
 
 class TrainingData(Record):

@@ -11,6 +11,7 @@ from lesionlens.engine.imaging import Floats, Point, Role, Volume
 from lesionlens.engine.models.card import RESEARCH_ONLY
 from lesionlens.engine.models.classifier.aggregation import StoredLogits, logits_of
 from lesionlens.engine.models.classifier.bands import Band, Bands, Tally
+from lesionlens.engine.models.classifier.card import is_above_chance
 from lesionlens.engine.models.classifier.usage import outcome_words, usual_caution
 from lesionlens.engine.models.classifier.views import Patches
 from lesionlens.engine.models.classifier.wording import format_auc, limits_in_words
@@ -57,7 +58,7 @@ class Standing(Record):
 
     @property
     def beats_chance(self) -> bool:
-        return self.ci[0] > 0.5
+        return is_above_chance(self.ci)
 
     def band(self, probability: float) -> Band:
         if self.bands:
