@@ -18,7 +18,8 @@ from lesionlens.engine.models.classifier.recipe import Diffusion
 
 _FASTEST_ADC = 4000.0
 """Above free water's. It keeps the exponential of a wild value finite."""
-_LOWEST_HIGH_B = 800.0
+_TRUSTED_FROM_B = 800.0
+"""A stated b-value from here on is not checked against the images."""
 
 
 def matched(dwi: Volume, adc: Volume, gland: Mask, like: Diffusion) -> tuple[Volume, Volume]:
@@ -56,7 +57,7 @@ def diffusion_doubts(dwi: Volume, adc: Volume, gland: Mask, like: Diffusion) -> 
 
 def low_b_doubts(dwi: Volume, adc: Volume, gland: Mask) -> Iterator[Doubt]:
     """Watery tissue is the brightest at a low b-value, and dark at a high one."""
-    if (dwi.b_value or 0) >= _LOWEST_HIGH_B:
+    if (dwi.b_value or 0) >= _TRUSTED_FROM_B:
         return
     decay = adc.resampled(dwi.grid).data
     usable = gland.resampled(dwi.grid).data & (decay > 0) & (decay < _FASTEST_ADC)
