@@ -205,8 +205,9 @@ def test_clicks_away_from_findings(cases, compared, figure):
         ]
         for point_mm in points_mm[:15]:
             exams = case.exam, without_gland(case.exam)
-            clicks.append((case.name, [outline(exam, point_mm) for exam in exams]))
-            result = predict(predictor, case.exam, outline(case.exam, point_mm))
+            lesions = [outline(exam, point_mm) for exam in exams]
+            clicks.append((case.name, lesions))
+            result = predict(predictor, case.exam, lesions[0])
             is_high.append(result.reliable and result.band == "high")
     share = share_interval(np.array(is_high), [name for name, _ in clicks])
     figure("Clicks 15 mm from any finding in the high band", share.value, "", beside=str(share))
